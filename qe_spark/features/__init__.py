@@ -1,0 +1,1 @@
+"""Evidence for each word and gap."""

@@ -1,0 +1,1 @@
+"""Sources of bilingual information, and their index."""
