@@ -1,0 +1,43 @@
+"""One way to compile kernels, and to hand them Arrow strings."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import pyarrow as pa
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the machine code on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """For the small helpers of inner loops, where passing arrays costs more than the work."""
+    return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
+
+
+def string_buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """UTF-8 bytes, and the n+1 offsets of the strings in them."""
+    strings = strings.cast(pa.large_string())
+    _, offsets, data = strings.buffers()
+    first = strings.offset
+    bounds = np.frombuffer(offsets, np.int64)[first : first + len(strings) + 1] if len(strings) else [0]
+    content = np.frombuffer(data or b"", np.uint8)
+    # Numba compiles again for each mix of writable and read-only arguments.
+    content.flags.writeable = False
+    return content, np.array(bounds, np.int64)
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """The n+1 bounds of consecutive runs with these lengths."""
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each pair, joined."""
+    bounds = offsets_of(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
