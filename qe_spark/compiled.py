@@ -1,6 +1,6 @@
-"""One way to compile kernels, and to hand them Arrow strings."""
+"""One way to compile kernels, and the flat arrays that they work on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
@@ -41,3 +41,12 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, joined."""
     bounds = offsets_of(lengths)
     return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def groups_of(sizes: np.ndarray, most: int) -> Iterator[np.ndarray]:
+    """Runs of row numbers whose sizes add up to about equal totals, near `most` or below it."""
+    ends = np.cumsum(sizes)
+    total = int(ends[-1]) if len(ends) else 0
+    count = max(1, -(-total // most))
+    cuts = np.searchsorted(ends, np.arange(1, count) * (total / count), side="right")
+    return (rows for rows in np.split(np.arange(len(sizes)), cuts) if len(rows))

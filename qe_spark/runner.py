@@ -1,7 +1,7 @@
 """How a job hands out work: the same calls run in this process or on Spark."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -52,6 +52,19 @@ class Runner(Protocol):
 
     def ship(self, folder: Path) -> Callable[[], Path]:
         """Send a driver's folder to the workers once. The result tells a task where its copy is."""
+
+
+def buckets_by_key(rows: pa.Table, column: str, buckets: int) -> Iterator[tuple[int, pa.Table]]:
+    """Deal rows out for `shuffle` by a column of hashes."""
+    if buckets == 1 and len(rows):
+        yield 0, rows
+        return
+    # The low bits choose hash table slots, and must stay varied within a bucket.
+    numbers = (rows[column].to_numpy() >> 40) % buckets
+    order = np.argsort(numbers.astype(np.uint16 if buckets < 2**16 else np.int64), kind="stable")
+    for bucket, chosen in enumerate(np.split(order, np.cumsum(np.bincount(numbers)))):
+        if len(chosen):
+            yield bucket, rows.take(chosen)
 
 
 class LocalRunner:

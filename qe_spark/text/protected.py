@@ -12,14 +12,14 @@ _LONGEST_FIELD = 80
 _LONGEST_TAG = 2_000
 
 
-def _ascii_set(characters: str) -> np.ndarray:
+def ascii_set(characters: str) -> np.ndarray:
     return np.array([chr(code) in characters for code in range(128)])
 
 
-_CONVERSIONS = _ascii_set("sdifuxXeEgGcopSr@")
-_FORMAT_DETAILS = _ascii_set("0123456789$-+#.*lhz")
-_NOT_IN_URL = _ascii_set('<>"')
-_NOT_ENDING_URL = _ascii_set(".,;:!?']")
+_CONVERSIONS = ascii_set("sdifuxXeEgGcopSr@")
+_FORMAT_DETAILS = ascii_set("0123456789$-+#.*lhz")
+_NOT_IN_URL = ascii_set('<>"')
+_NOT_ENDING_URL = ascii_set(".,;:!?']")
 
 
 @inlined

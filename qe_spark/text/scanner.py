@@ -14,14 +14,14 @@ from qe_spark.text.characters import (
     decode,
     text_buffer,
 )
-from qe_spark.text.protected import is_in, placeholder_end, starts_url, url_end
+from qe_spark.text.protected import ascii_set, is_in, placeholder_end, starts_url, url_end
 
 WORD, NUMBER, PUNCTUATION, PLACEHOLDER, URL = range(5)
 # Where an apostrophe between letters goes: "don 't", "l' homme" or "auto's".
 APOSTROPHE_STARTS, APOSTROPHE_ENDS, APOSTROPHE_JOINS = range(3)
 
 _ZERO_WIDTH_SPACE, _JOINER, _FIRST_FLAG, _LAST_FLAG = 0x200B, 0x200D, 0x1F1E6, 0x1F1FF
-_VOWELS = np.array([chr(code) in "aeiouy" for code in range(128)])
+_CONSONANTS = ascii_set("bcdfghjklmnpqrstvwxzBCDFGHJKLMNPQRSTVWXZ")
 
 
 @inlined
@@ -61,13 +61,13 @@ def _keeps_period(codes: np.ndarray, classes: np.ndarray, start: int, end: int, 
         return True
     if classes[end - 1] == DIGIT:
         return ordinals and end - start <= 2
-    title = end - start <= 3 and classes[start] == UPPER
-    for position in range(start + 1, end):
+    consonants = end - start <= 3  # as in "Mr." or "bzw."
+    for position in range(start, end):
         if codes[position] == ord("."):
             return end - position <= 3
-        title = title and classes[position] == LOWER and codes[position] < 128
-        title = title and not is_in(_VOWELS, codes[position])
-    return title or end - start == 1
+        consonants = consonants and is_in(_CONSONANTS, codes[position])
+        consonants = consonants and (position == start or classes[position] == LOWER)
+    return consonants or end - start == 1
 
 
 @kernel
