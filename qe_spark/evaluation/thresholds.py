@@ -32,7 +32,7 @@ def tune_thresholds(p_bad: np.ndarray, bad: np.ndarray) -> dict[str, float]:
 
 
 def sweep(p_bad: np.ndarray, bad: np.ndarray) -> Curve:
-    """Every threshold that makes a difference, each midway between two scores so that rounding cannot cross it."""
+    """Every threshold that matters, each midway between two scores so that rounding cannot cross it."""
     scores, score_of = np.unique(np.asarray(p_bad, np.float32), return_inverse=True)
     marked = np.cumsum(np.bincount(score_of, minlength=len(scores))[::-1])
     hits = np.cumsum(np.bincount(score_of[np.asarray(bad, bool)], minlength=len(scores))[::-1])

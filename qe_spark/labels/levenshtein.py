@@ -56,7 +56,7 @@ def fill(
 def trace(
     table: np.ndarray, mt: np.ndarray, post_edit: np.ndarray, substitution: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each word of the post-edit: the MT word that it pairs with or is inserted after, and which of the two.
+    """For each word of the post-edit: the MT word that it pairs with or follows, and whether it pairs.
 
     The path is traced from the end, preferring a pair, then a deletion, then an insertion.
     """

@@ -22,7 +22,7 @@ class Edits(NamedTuple):
 
 
 def edits(mt: Tokens, post_edit: Tokens, scheme: str) -> Edits:
-    """Under `ter` a replaced word leaves its gaps OK. Under `lcs` it is a deletion followed by an insertion."""
+    """Under `ter` a replaced word leaves its gaps OK. Under `lcs` it is a deletion, then an insertion."""
     if scheme not in SCHEMES:
         raise QeError(f"unknown scheme {scheme!r}: choose {' or '.join(SCHEMES)}")
     mt_words, post_edit_words = spelling_keys(mt, cased=True), spelling_keys(post_edit, cased=True)

@@ -68,7 +68,9 @@ def _count(mt: np.ndarray, post_edit: np.ndarray) -> int:
             after = UNREACHABLE
             for j in range(band[last, 0], band[last, 1]):
                 after = min(after, trial[last, j] + behind[-1 - last, -1 - j])
-            best = max(best, (distance - after, length, -start, -target))
+            rank = (distance - after, length, -start, -target)
+            if rank > best:
+                best = rank
         if best[0] == 0:
             return shifts + distance
         _shift(mt, -best[2], best[1], -best[3])

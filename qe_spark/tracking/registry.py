@@ -87,7 +87,7 @@ def register(client: "MlflowClient", run_id: str, name: str) -> str:
 
 
 def crown(name: str, version: str, replacing: str | None, tracking_uri: str | None = None) -> None:
-    """Make `version` the champion, provided that the champion is still the version it was measured against."""
+    """Make `version` the champion, if the champion is still the version that it was measured against."""
     from qe_spark.tracking.store import connect, reporting_failures
 
     client = connect(tracking_uri)
