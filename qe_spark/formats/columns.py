@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from qe_spark.errors import InputError
 from qe_spark.formats.json_text import JSON, dump, is_text
+from qe_spark.formats.languages import LANGUAGE_TAG, normal_tag, primary
 from qe_spark.formats.lines import NOT_UTF8
 from qe_spark.formats.options import ReadOptions
 
@@ -53,9 +54,14 @@ def find_roles(names: Sequence[str], options: ReadOptions, where: str) -> dict[s
         wanted = options.columns.get(role)
         free = [name for name in names if name not in found.values() and name not in HIDDEN]
         groups = [[header_key(wanted)]] if wanted else [group.split() for group in _SYNONYMS[role]]
+        language = {"source": options.source_lang, "mt": options.target_lang}.get(role)
         choices = [[name for name in free if name == (wanted or role)]]
         # Mongo's `_id` is a column of the user's, not our id.
         choices += [[n for n in free if header_key(n) in group and n[:1] != "_"] for group in groups]
+        if language and not wanted:
+            tags = [name for name in free if LANGUAGE_TAG.fullmatch(name.strip())]
+            choices.append([name for name in tags if normal_tag(name) == normal_tag(language)])
+            choices.append([name for name in tags if primary(name) == primary(language)])
         matches = next(filter(None, choices), [])
         if len(matches) > 1:
             raise InputError(

@@ -14,16 +14,17 @@ from qe_spark.errors import InputError
 from qe_spark.formats.chunks import Chunk, Span, common_schema, group_spans
 from qe_spark.formats.columns import HIDDEN, missing_column
 from qe_spark.formats.inputs import find_inputs, input_size, is_compressed
-from qe_spark.formats.languages import primary
-from qe_spark.formats.options import Input, Piece, Purpose, ReadOptions
-from qe_spark.formats.staging import TABULAR, Parsed, Parser
-from qe_spark.formats.tags import has_marks
+from qe_spark.formats.languages import LANGUAGE_TAG, primary
+from qe_spark.formats.marks import has_marks
+from qe_spark.formats.options import TABULAR, TRANSLATORS_FORMATS, Input, Piece, Purpose, ReadOptions
+from qe_spark.formats.post_edits import pair_files
+from qe_spark.formats.purposes import NO_POST_EDIT
+from qe_spark.formats.staging import Parsed, Parser
 from qe_spark.runner import Runner
 
 __all__ = ["HIDDEN", "Chunk", "Corpus", "ReadOptions", "input_size", "open_corpus"]
 
 PIECE_BYTES = 32 << 20
-_TRANSLATORS_FORMATS = ("xliff", "tmx", "tbx", "po")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ class Corpus:
     source_lang: str | None
     target_lang: str | None
     digest: str
+    # Reason -> rows, for those that no chunk holds and for those that have it as their `_status`.
     left_out: dict[str, int]
+    problems: dict[str, int]
     chunks: list[Chunk]
     inputs: list[Input]
     options: ReadOptions
@@ -50,6 +53,8 @@ def open_corpus(
 ) -> Corpus:
     """Parse the input into `work`, which every task can reach. There is always at least one chunk."""
     inputs = find_inputs(location)
+    if options.post_edits:
+        inputs = pair_files(inputs, options.post_edits)
     pieces = [piece for found in inputs for piece in _pieces(found)]
     parser = Parser(options, purpose, f"{storage.absolute(work)}/input-{uuid.uuid4().hex[:8]}")
     tasks = list(_tasks(pieces, runner.slots))
@@ -74,12 +79,20 @@ def open_corpus(
         options, tokenized=tokenized, post_edits=None, columns=dict(sorted(options.columns.items()))
     )
     digest = hashlib.sha256(b"".join(parsed.digest for parsed in results) + repr(settings).encode())
-    source_lang = options.source_lang or _language(results, "source_lang")
-    target_lang = options.target_lang or _language(results, "target_lang")
     return Corpus(
-        location, schema, tokenized, rows, source_lang, target_lang, digest.hexdigest()[:32], left_out,
-        chunks, inputs, options,
-    )  # fmt: skip
+        location=location,
+        schema=schema,
+        tokenized=tokenized,
+        rows=rows,
+        source_lang=options.source_lang or _language(pieces, results, "source_lang", location),
+        target_lang=options.target_lang or _language(pieces, results, "target_lang", location),
+        digest=digest.hexdigest()[:32],
+        left_out=left_out,
+        problems=dict(sum((parsed.problems for parsed in results), Counter())),
+        chunks=chunks,
+        inputs=inputs,
+        options=options,
+    )
 
 
 def read_scored(location: str, runner: Runner, work: str) -> Corpus:
@@ -92,7 +105,7 @@ def read_scored(location: str, runner: Runner, work: str) -> Corpus:
 
 
 def _pieces(found: Input) -> list[Piece]:
-    if found.format not in ("jsonl", "parquet") or is_compressed(found.location):
+    if found.format not in ("jsonl", "parquet") or is_compressed(found.location) or found.after:
         return [Piece(found)]
     starts = list(range(0, found.size, PIECE_BYTES)) or [0]
     return [Piece(found, start, end) for start, end in zip(starts, [*starts[1:], None], strict=True)]
@@ -146,9 +159,7 @@ def _check_input(
 def _why_empty(left_out: dict[str, int]) -> str:
     counts = ", ".join(f"{reason}: {count:,}" for reason, count in left_out.items())
     advice = ". Training needs the raw MT too: give the job before post-editing, and --post-edits"
-    return (
-        f"no usable segments{f' ({counts})' if counts else ''}{advice if 'no post-edit' in left_out else ''}"
-    )
+    return f"no usable segments{f' ({counts})' if counts else ''}{advice if NO_POST_EDIT in left_out else ''}"
 
 
 def _schema(results: Sequence[Parsed], inputs: Sequence[Input]) -> tuple[pa.Schema, frozenset[str]]:
@@ -159,7 +170,7 @@ def _schema(results: Sequence[Parsed], inputs: Sequence[Input]) -> tuple[pa.Sche
     added = {} if "id" in types else {"id": pa.int64()}
     formats = {found.format for found in inputs}
     # The parts of a Parquet folder are one table, and their names say nothing.
-    if formats.intersection(_TRANSLATORS_FORMATS) or (len(inputs) > 1 and formats != {"parquet"}):
+    if formats.intersection(TRANSLATORS_FORMATS) or (len(inputs) > 1 and formats != {"parquet"}):
         added["file"] = pa.string()
     for name, kind in added.items():
         types[name].append(kind)
@@ -177,6 +188,11 @@ def _tokenized(pieces: Sequence[Piece], results: Sequence[Parsed], location: str
     return answers == {True}
 
 
-def _language(results: Sequence[Parsed], column: str) -> str | None:
-    languages = {primary(tag) for parsed in results for tag in parsed.facts[column]}
-    return languages.pop() if len(languages) == 1 else None
+def _language(pieces: Sequence[Piece], results: Sequence[Parsed], column: str, location: str) -> str | None:
+    tags = {tag for parsed in results for tag in parsed.facts[column] if LANGUAGE_TAG.fullmatch(tag)}
+    languages = sorted(set(map(primary, tags)))
+    if len(languages) > 1 and all(piece.input.format in TRANSLATORS_FORMATS for piece in pieces):
+        raise InputError(
+            f"{location}: choose one of {', '.join(languages)} with --{column.replace('_', '-')}"
+        )
+    return languages[0] if len(languages) == 1 else None

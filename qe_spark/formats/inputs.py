@@ -7,6 +7,7 @@ from pyarrow import fs
 
 from qe_spark import storage
 from qe_spark.errors import InputError
+from qe_spark.formats.languages import LANGUAGE_TAG
 from qe_spark.formats.options import Input
 from qe_spark.progress import note
 
@@ -32,8 +33,8 @@ FORMATS = {
     "tbx": "tbx",
 }
 WMT_SUFFIXES = ("src", "mt", "pe", "tags", "gap_tags", "source_tags", "src_tags", "hter")
-_COMPRESSION = re.compile(r"\.(gz|bz2|zst)$")
-_LANGUAGE = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]{2,4})?")
+CODECS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
+_COMPRESSION = re.compile(rf"\.({'|'.join(CODECS)})$")
 _WILDCARD = re.compile(r"[*?\[]")
 # In a folder these are more often notes and settings than segments, so they have to be named.
 _ONLY_WHEN_NAMED = ("txt", "json")
@@ -43,9 +44,13 @@ def is_compressed(location: str) -> bool:
     return bool(_COMPRESSION.search(location))
 
 
+def unpacked_name(location: str) -> str:
+    return _COMPRESSION.sub("", location)
+
+
 def split_extension(location: str) -> tuple[str, str]:
     """`a/b.jsonl.gz` gives `a/b` and `jsonl`."""
-    plain = _COMPRESSION.sub("", location)
+    plain = unpacked_name(location)
     stem, dot, extension = plain.rpartition(".")
     return (stem, extension) if dot and "/" not in extension else (plain, "")
 
@@ -139,7 +144,10 @@ def _prefix(location: str) -> Input | None:
     if "src" in members:
         kind, members = "wmt", {suffix: members[suffix] for suffix in WMT_SUFFIXES if suffix in members}
     else:
-        kind, members = "parallel", {k: file for k, file in sorted(members.items()) if _LANGUAGE.fullmatch(k)}
+        kind, members = (
+            "parallel",
+            {k: file for k, file in sorted(members.items()) if LANGUAGE_TAG.fullmatch(k)},
+        )
     size = sum(siblings[file] for file in members.values())
     return Input(location, kind, name, size, members) if members else None
 

@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from qe_spark import storage
@@ -33,12 +33,14 @@ def byte_lines(location: str) -> Iterator[bytes]:
         yield from stream
 
 
-def text_lines(location: str, encoding: str = "utf-8") -> Iterator[str]:
-    """Each line with its ending."""
-    for number, line in enumerate(byte_lines(location), 1):
-        try:
-            yield line.decode(encoding)
-        except UnicodeDecodeError:
-            raise InputError(
-                f"{location}:{number}: not valid {encoding.upper()}. Save the file as UTF-8"
-            ) from None
+def text_lines(location: str, encoding: str = "utf-8", newline: str | None = "\n") -> Iterator[str]:
+    """Each line with its ending. With no `newline`, a carriage return ends a line too."""
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    try:
+        with open_bytes(location) as stream:
+            yield from io.TextIOWrapper(stream, codec, newline=newline)
+    except UnicodeError:
+        with open_bytes(location) as stream, suppress(UnicodeError):
+            lines = enumerate(io.TextIOWrapper(stream, codec, "replace", newline), 1)
+            location += next((f":{number}" for number, line in lines if "\ufffd" in line), "")
+        raise InputError(f"{location}: not valid {encoding.upper()}. Save the file as UTF-8") from None

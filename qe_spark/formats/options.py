@@ -7,6 +7,10 @@ from typing import Literal
 # "score" and "convert" keep a bad row, with its reason. "train" and "parallel" stop at it.
 Purpose = Literal["score", "convert", "train", "parallel"]
 
+# Formats whose columns the user named. The readers of the others give ours.
+TABULAR = ("jsonl", "parquet", "delimited", "xlsx")
+TRANSLATORS_FORMATS = ("xliff", "tmx", "tbx", "po")
+
 BLOCK_ROWS = 20_000
 BLOCK_BYTES = 8 << 20
 
@@ -36,10 +40,12 @@ class Input:
     size: int
     # For a prefix: suffix -> file.
     members: Mapping[str, str] = field(default_factory=dict)
+    # The same file after post-editing.
+    after: "Input | None" = None
 
     @property
     def files(self) -> list[str]:
-        return list(self.members.values()) or [self.location]
+        return (list(self.members.values()) or [self.location]) + (self.after.files if self.after else [])
 
 
 @dataclass(frozen=True)

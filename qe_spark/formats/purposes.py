@@ -7,19 +7,29 @@ import pyarrow.compute as pc
 
 from qe_spark.formats.columns import check_texts, flag, put
 from qe_spark.formats.json_text import is_text
-from qe_spark.formats.options import Purpose
-from qe_spark.formats.tags import TAG_COLUMNS, given_tags, has_marks
+from qe_spark.formats.languages import primary
+from qe_spark.formats.marks import has_marks
+from qe_spark.formats.options import TRANSLATORS_FORMATS, Purpose, ReadOptions
+from qe_spark.formats.tags import PROBABILITIES, given_tags
 
-# In translators' files, a segment that is not translated or not post-edited yet is ordinary.
-_WORK_IN_PROGRESS = ("xliff", "tmx", "tbx", "po", "delimited", "xlsx")
+NO_POST_EDIT = "no post-edit"
+_OTHER_LANGUAGE = "in another language"
+# The tools' words for a segment that nobody has confirmed.
+_UNCONFIRMED = (
+    "new", "needs-translation", "initial", "draft", "notstarted", "pretranslated", "machinetranslated",
+    "unconfirmed", "fuzzy",
+)  # fmt: skip
+_PARALLEL_COLUMNS = ("source", "mt", "tokenized", "source_lang", "target_lang", "_status", "_line")
 
 
-def prepare(table: pa.Table, purpose: Purpose, file_format: str) -> tuple[pa.Table, Counter[str]]:
+def prepare(
+    table: pa.Table, purpose: Purpose, file_format: str, options: ReadOptions
+) -> tuple[pa.Table, Counter[str]]:
     """The rows with checked texts and a `_status`, and how many were left out for each reason."""
     table = check_texts(table)
     if purpose == "train":
         table = _as_triples(given_tags(table))
-    elif purpose == "convert" and not has_marks(table):
+    elif purpose == "convert" and not has_marks(table.schema) and PROBABILITIES not in table.column_names:
         table = given_tags(table)
     elif purpose == "parallel" and "post_edit" in table.column_names:
         table = put(table, "mt", pc.coalesce(table["post_edit"], _text(table, "mt")))
@@ -27,27 +37,36 @@ def prepare(table: pa.Table, purpose: Purpose, file_format: str) -> tuple[pa.Tab
         table = put(table, name, _text(table, name))
 
     left_out: Counter[str] = Counter()
-    for reason, unfit in _unfit_rows(table, purpose, file_format in _WORK_IN_PROGRESS).items():
-        if count := pc.sum(pc.and_(unfit, table["_status"].is_null())).as_py():
+    for reason, unfit in _unfit_rows(table, purpose, file_format, options).items():
+        count = pc.sum(pc.and_(unfit, table["_status"].is_null())).as_py()
+        table = flag(table, unfit, reason)
+        # A scored job is written back into its files, so it keeps a row for each of their segments.
+        if count and not (purpose == "score" and reason == _OTHER_LANGUAGE):
             left_out[reason] = count
-            table = flag(table, unfit, reason)
     if left_out:
         table = table.filter(pc.invert(pc.is_in(table["_status"], pa.array(list(left_out)))))
 
-    for name in ("source", "mt"):
-        table = flag(table, table[name].is_null(), f"{name} is missing")
+    table = flag(table, table["source"].is_null(), "source is missing")
+    table = flag(
+        table,
+        table["mt"].is_null(),
+        "not translated" if file_format in TRANSLATORS_FORMATS else "mt is missing",
+    )
     if purpose == "train":
         table = flag(table, _unlabelled(table), "there is neither a post_edit nor tags")
     if purpose == "parallel":
-        kept = ("source", "mt", "tokenized", "source_lang", "target_lang", "_status", "_line")
-        table = table.select([name for name in kept if name in table.column_names])
+        table = table.select([name for name in _PARALLEL_COLUMNS if name in table.column_names])
     return table, left_out
 
 
 def _text(table: pa.Table, name: str) -> pa.ChunkedArray:
-    if name in table.column_names and is_text(table[name].type):
-        return table[name]
+    if name in table.column_names and (is_text(table[name].type) or table[name].type == pa.bool_()):
+        return table[name].cast(pa.string())
     return pa.chunked_array([pa.nulls(len(table), pa.string())])
+
+
+def _is_one_of(table: pa.Table, name: str, *words: str) -> pa.ChunkedArray:
+    return pc.is_in(pc.utf8_lower(_text(table, name)), pa.array(words, pa.string()))
 
 
 def _as_triples(table: pa.Table) -> pa.Table:
@@ -61,22 +80,45 @@ def _as_triples(table: pa.Table) -> pa.Table:
 
 def _unlabelled(table: pa.Table) -> pa.ChunkedArray:
     unlabelled = _text(table, "post_edit").is_null()
-    tags = TAG_COLUMNS[0]
-    return pc.and_(unlabelled, table[tags].is_null()) if tags in table.column_names else unlabelled
+    return (
+        pc.and_(unlabelled, table["word_tags"].is_null()) if "word_tags" in table.column_names else unlabelled
+    )
 
 
-def _unfit_rows(table: pa.Table, purpose: Purpose, in_progress: bool) -> dict[str, pa.ChunkedArray]:
-    # `convert` keeps the `locked` column, so its output is treated like the files that it came from.
-    has_locks = "locked" in table.column_names and table["locked"].type in (pa.bool_(), pa.string())
-    unfit = {}
-    if purpose == "train" and has_locks:
-        unfit["locked"] = pc.is_in(
-            pc.utf8_lower(table["locked"].cast(pa.string())), pa.array(["true", "yes"])
+def _in_other_language(table: pa.Table, options: ReadOptions) -> pa.ChunkedArray:
+    others = []
+    for name, wanted in (("source_lang", options.source_lang), ("target_lang", options.target_lang)):
+        tags = pc.unique(table[name]).drop_null().to_pylist()
+        others.append(
+            _is_one_of(table, name, *(tag for tag in tags if wanted and primary(tag) != primary(wanted)))
         )
+    return pc.or_(*others)
+
+
+def _unfit_rows(
+    table: pa.Table, purpose: Purpose, file_format: str, options: ReadOptions
+) -> dict[str, pa.ChunkedArray]:
+    """Each row is counted under the first reason that it meets."""
+    unfit = {}
+    if file_format in ("tmx", "tbx"):
+        unfit["not in both languages"] = pc.or_(table["source"].is_null(), table["mt"].is_null())
+    elif file_format in TRANSLATORS_FORMATS:
+        unfit[_OTHER_LANGUAGE] = _in_other_language(table, options)
     if purpose == "train":
-        unfit["TM match"] = pc.is_in(pc.utf8_lower(_text(table, "origin")), pa.array(["tm"]))
-    if purpose in ("train", "parallel") and (in_progress or has_locks):
+        unfit["locked"] = _is_one_of(table, "locked", "true", "yes")
+        unfit["TM match"] = _is_one_of(table, "origin", "tm")
+    # `convert` keeps these columns, so that its output is treated like the files that it came from.
+    is_job = file_format in TRANSLATORS_FORMATS or {"state", "target_lang"} <= set(table.column_names)
+    # In a job or a spreadsheet, a segment that nobody has got to yet is ordinary.
+    if purpose in ("train", "parallel") and (
+        is_job or options.post_edits or file_format in ("delimited", "xlsx")
+    ):
         unfit["not translated"] = table["mt"].is_null()
         if purpose == "train":
-            unfit["no post-edit"] = _unlabelled(table)
+            unfit[NO_POST_EDIT] = _unlabelled(table)
+    if purpose == "train" and is_job:
+        untouched = pc.equal(table["mt"], _text(table, "post_edit")).fill_null(False)
+        unfit["not reviewed"] = pc.and_(untouched, _is_one_of(table, "state", *_UNCONFIRMED))
+    if purpose == "parallel" and is_job:
+        unfit["fuzzy"] = _is_one_of(table, "state", "fuzzy")
     return unfit

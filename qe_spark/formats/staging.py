@@ -4,21 +4,18 @@ import hashlib
 import importlib
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from qe_spark import storage
-from qe_spark.formats import parquet
+from qe_spark.formats import parquet, post_edits
 from qe_spark.formats.columns import name_columns
 from qe_spark.formats.json_text import EXACT_INTEGERS, is_text
-from qe_spark.formats.options import BLOCK_BYTES, BLOCK_ROWS, Input, Piece, Purpose, ReadOptions
+from qe_spark.formats.options import BLOCK_BYTES, BLOCK_ROWS, TABULAR, Input, Piece, Purpose, ReadOptions
 from qe_spark.formats.purposes import prepare
-
-# Formats whose columns the user named. The others' readers give ours.
-TABULAR = ("jsonl", "parquet", "delimited", "xlsx")
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,7 @@ class Parsed:
     # The values of the columns `tokenized`, `source_lang` and `target_lang`.
     facts: dict[str, set] = field(default_factory=lambda: defaultdict(set))
     left_out: Counter[str] = field(default_factory=Counter)
+    problems: Counter[str] = field(default_factory=Counter)
     first_problem: tuple[int, str] | None = None
     digest: bytes = b""
     line_feeds: int = 0
@@ -61,20 +59,25 @@ class Parser:
     def load(self, block: Block) -> pa.Table:
         if block.row_group:
             table = parquet.read_again(block.input, block.row_group)
-            return prepare(name_columns(table, self.options, block.input.location), self.purpose, "parquet")[
-                0
-            ]
+            table = name_columns(table, self.options, block.input.location)
+            return prepare(table, self.purpose, "parquet", self.options)[0]
         system, path = storage.locate(str(block.staged))
         with system.open_input_file(path) as stream:
             return pa.ipc.open_stream(stream).read_all()
 
     def _parse(self, piece: Piece) -> Parsed:
         parsed, found = Parsed(), piece.input
-        for table in read_piece(piece, self.options):
+        tables: Iterable[pa.Table] = read_piece(piece, self.options)
+        if found.after:
+            tables = post_edits.join(tables, read_piece(Piece(found.after), self.options), found)
+        for table in tables:
             row_group = (table.schema.metadata or {}).get(parquet.ROW_GROUP)
             parsed.given |= dict.fromkeys(table.column_names)
-            table, left_out = prepare(table.replace_schema_metadata(None), self.purpose, found.format)
+            table, left_out = prepare(
+                table.replace_schema_metadata(None), self.purpose, found.format, self.options
+            )
             parsed.left_out += left_out
+            parsed.problems.update(table["_status"].drop_null().to_pylist())
             _describe(table, parsed)
             if self.purpose in ("train", "parallel") and table["_status"].null_count < len(table):
                 row = table.filter(table["_status"].is_valid())

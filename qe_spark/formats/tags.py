@@ -7,10 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qe_spark.formats.columns import MARK_COLUMNS, flag, put
-from qe_spark.formats.json_text import JSON, is_list
+from qe_spark.formats.json_text import JSON
+from qe_spark.formats.marks import has_marks, is_predicted, mark_field
 
 TAG_COLUMNS = ("word_tags", "gap_tags", "source_tags")
 TAGS = pa.list_(pa.bool_())
+# The column in which a spreadsheet from `score` has each word's probability.
+PROBABILITIES = "word_p_bad"
 _IS_BAD = {"OK": False, "GOOD": False, "0": False, "FALSE": False, "BAD": True, "1": True, "TRUE": True}
 
 
@@ -32,25 +35,21 @@ def parse_hter(value: Any) -> float:
     return min(hter, 1.0)
 
 
-def has_marks(table: pa.Table | pa.Schema, name: str = "words") -> bool:
-    """Whether this is one of the columns that `score` and `label` write."""
-    schema = table if isinstance(table, pa.Schema) else table.schema
-    if name not in schema.names or not is_list(kind := schema.field(name).type):
-        return False
-    return pa.types.is_struct(kind.value_type) and {"bad", "p_bad"} <= {f.name for f in kind.value_type}
-
-
-def marks_field(marks: pa.ChunkedArray, name: str) -> pa.ListArray:
-    """One field of each mark, as a list for each row."""
-    lists = marks.combine_chunks()
-    offsets = pa.array(lists.offsets.to_numpy(), pa.int32())
-    return pa.ListArray.from_arrays(offsets, pc.struct_field(lists.values, name), mask=lists.is_null())
+def tag_lines(tags: pa.ListArray) -> pa.StringArray:
+    """`OK BAD OK` for each row."""
+    words = pc.if_else(tags.values, "BAD", "OK")
+    offsets = pa.array(tags.offsets.to_numpy())
+    return pc.binary_join(pa.ListArray.from_arrays(offsets, words, mask=tags.is_null()), " ")
 
 
 def given_tags(table: pa.Table) -> pa.Table:
     """Type the tag columns and HTER, and flag the rows where they make no sense."""
-    if has_marks(table):
-        table = _from_output(table)
+    if PROBABILITIES in table.column_names or is_predicted(table):
+        # The HTER of `score` is a model's guess.
+        names = {"hter": "predicted_hter", "input_hter": "hter"}
+        table = table.rename_columns([names.get(name, name) for name in table.column_names])
+    elif has_marks(table.schema):
+        table = _from_labels(table)
     for name, kind, parse in [
         *((n, TAGS, parse_tags) for n in TAG_COLUMNS),
         ("hter", pa.float64(), parse_hter),
@@ -74,17 +73,8 @@ def given_tags(table: pa.Table) -> pa.Table:
     return table
 
 
-def _from_output(table: pa.Table) -> pa.Table:
-    """The marks of `label` are true tags. Those of `score`, and its HTER, are a model's guesses."""
-    levels = {
-        tags: marks for tags, marks in zip(TAG_COLUMNS, MARK_COLUMNS, strict=True) if has_marks(table, marks)
-    }
-    chances = [
-        pc.list_flatten(marks_field(table[marks], "p_bad")).cast(pa.float64()) for marks in levels.values()
-    ]
-    if any(pc.any(pc.not_equal(chance, pc.floor(chance))).as_py() for chance in chances):
-        names = {"hter": "predicted_hter", "input_hter": "hter"}
-        return table.rename_columns([names.get(name, name) for name in table.column_names])
-    for tags, marks in levels.items():
-        table = put(table, tags, marks_field(table[marks], "bad"))
-    return table.drop_columns([n for n in (*MARK_COLUMNS, "status") if n in table.column_names])
+def _from_labels(table: pa.Table) -> pa.Table:
+    for tags, marks in zip(TAG_COLUMNS, MARK_COLUMNS, strict=True):
+        if has_marks(table.schema, marks):
+            table = put(table, tags, mark_field(table, marks, "bad"))
+    return table.drop_columns([name for name in (*MARK_COLUMNS, "status") if name in table.column_names])
