@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from qe_spark.tracking.runs import Run
 
 NO_SPARK = "none"
+# About 40,000 segments, which one core scores in less time than Spark takes to start.
+SMALL_INPUT_BYTES = 12 << 20
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,17 @@ def start_job(
         if job.on_cluster:
             _check_shared(job)
         yield job
+
+
+def is_small(*inputs: str) -> bool:
+    from qe_spark.formats.corpus import input_size
+
+    return sum(map(input_size, inputs)) <= SMALL_INPUT_BYTES
+
+
+def metric_name(phrase: str) -> str:
+    """MLflow allows few signs in a name."""
+    return re.sub(r"\W+", "_", phrase.replace(",", "")).strip("_")
 
 
 def hidden_beside(output: str, purpose: str) -> str:

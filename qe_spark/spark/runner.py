@@ -1,5 +1,6 @@
 """The runner that hands work to Spark."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -43,6 +44,13 @@ class SparkRunner:
     @property
     def slots(self) -> int:
         return task_slots(self.context) or self.context.defaultParallelism
+
+    def wait_for_slots(self, wanted: int, seconds: float) -> int:
+        """How many tasks can run at once, after giving a cluster's executors some time to register."""
+        deadline = time.monotonic() + (0 if self.is_local else seconds)
+        while task_slots(self.context) < wanted and time.monotonic() < deadline:
+            time.sleep(0.2)
+        return task_slots(self.context)
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
         if not items:
@@ -115,6 +123,8 @@ def spark_runner(name: str, master: str | None = None) -> Iterator[SparkRunner]:
     if existing := session.active_context():
         yield SparkRunner(lambda: existing)
         return
+    import pandas  # noqa: F401  Spark and MLflow both need it, and two threads must not import it at once.
+
     with ThreadPoolExecutor(1) as background:
         starting = background.submit(session.start_context, name, master)
         try:

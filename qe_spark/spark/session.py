@@ -20,6 +20,12 @@ JAVA_ADVICE = (
     "`brew install openjdk@17`) or point JAVA_HOME at it. `--master none` runs without Spark, on one core."
 )
 
+# Optimising code that runs only at start-up takes half of the JVM's time there, so only hotter code gets it.
+JVM_OPTIONS = (
+    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=50000 "
+    "-XX:Tier4CompileThreshold=600000 -XX:Tier4BackEdgeThreshold=1500000"
+)
+
 WORKER_ENVIRONMENT = {
     # Spark runs one worker a core. Torch, BLAS and Arrow all heed OMP_NUM_THREADS.
     "OMP_NUM_THREADS": "1",
@@ -64,6 +70,9 @@ def start_context(name: str, master: str | None) -> SparkContext:
         settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
     if is_local(master):
         settings["spark.python.daemon.module"] = "qe_spark.spark.daemon"
+        # Over TCP, every task waits 40 ms for a delayed acknowledgement. A socket's path must be short.
+        settings["spark.python.unix.domain.socket.enabled"] = "true"
+        settings["spark.python.unix.domain.socket.dir"] = "/tmp"
         package_parent = str(Path(__file__).parents[2])
         settings["spark.executorEnv.PYTHONPATH"] = os.pathsep.join([*filter(None, sys.path), package_parent])
     for key, value in settings.items():
@@ -103,7 +112,7 @@ def _launch_jvm(master: str | None) -> object:
     if master is None or is_on_this_host(master):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{max(2, (os.cpu_count() or 1) // 2)}g")
-    os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:+UseParallelGC")
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", JVM_OPTIONS)
     log_path = os.environ.get("QE_SPARK_LOG")
     with Path(log_path).open("w+") if log_path else tempfile.TemporaryFile("w+") as log:
         try:

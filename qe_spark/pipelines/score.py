@@ -1,0 +1,135 @@
+"""The `score` job: any input to one scored row for each of its rows."""
+
+import json
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from safetensors import safe_open
+
+from qe_spark import storage
+from qe_spark.estimator import Estimator
+from qe_spark.features.blocks import LEVELS
+from qe_spark.formats.corpus import Chunk, ReadOptions, open_corpus
+from qe_spark.formats.output import check_output, publish
+from qe_spark.models.manifest import WEIGHTS
+from qe_spark.output import OK
+from qe_spark.pipelines.job import JobOptions, hidden_beside, is_small, metric_name, start_job
+from qe_spark.pipelines.resuming import Tally, add_up, counts_of, resumable, tally_rows
+from qe_spark.pipelines.scoring import ScoringOptions, join_for, score_chunks, with_languages
+from qe_spark.progress import note
+from qe_spark.tracking.registry import resolve_model
+
+
+@dataclass(frozen=True)
+class ScoreSummary:
+    model: str
+    join: str
+    tally: Tally
+    left_out: dict[str, int]
+    seconds: float
+
+    def bad_shares(self) -> dict[str, float]:
+        return {
+            level: self.tally[f"bad_{level}"] / self.tally[level] for level in LEVELS if self.tally[level]
+        }
+
+    def mean_hter(self) -> float | None:
+        return self.tally["hter"] / self.tally["with_hter"] if self.tally["with_hter"] else None
+
+    def metrics(self) -> dict[str, Any]:
+        return {
+            "rows": self.tally["rows"],
+            "rows_without_scores": self.tally["rows"] - self.tally[f"status.{OK}"],
+            "status": {
+                metric_name(status): count for status, count in counts_of(self.tally, "status").items()
+            },
+            "left_out": {metric_name(reason): count for reason, count in self.left_out.items()},
+            "bad_share": self.bad_shares(),
+            "mean_hter": self.mean_hter(),
+            "seconds": self.seconds,
+        }
+
+
+def score(
+    location: str,
+    model: str,
+    output: str,
+    reading: ReadOptions,
+    scoring: ScoringOptions,
+    options: JobOptions,
+    *,
+    overwrite: bool = False,
+    restart: bool = False,
+) -> ScoreSummary:
+    started = time.monotonic()
+    check_output(output, overwrite, [location])
+    with start_job("score", options, small=is_small(location), beside=output) as job:
+        resolved = resolve_model(model, options.tracking_uri)
+        estimator = Estimator(resolved.folder)
+        estimator.verify()
+        join, thresholds = join_for(estimator, scoring.join), estimator.thresholds(scoring.threshold)
+        details = {"model": resolved.uri, **_describe(estimator), "thresholds": thresholds}
+        job.run.log_params({**details, "join": join, "output": storage.absolute(output)})
+        reading = with_languages(reading, estimator.manifest)
+        corpus = open_corpus(location, job.runner, job.work, reading, "score")
+        job.run.log_data("input", location, corpus.digest, corpus.rows)
+        check_output(output, overwrite, [location], corpus.rows)
+
+        made_from = {"input": corpus.digest, "model": estimator.manifest.digest, "settings": repr(thresholds)}
+        with resumable(output, options.work_dir, made_from, restart) as parts:
+            tokenized = corpus.tokenized
+
+            def save(model: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> Tally:
+                familiar = model.familiar_words(rows, tokenized).ravel().tolist()
+                tally = tally_scores(scored)
+                tally.update({f"familiar.{place}": count for place, count in enumerate(familiar)})
+                return parts.write(chunk, scored, tally)
+
+            earlier, remaining = parts.progress(corpus.chunks)
+            tally = add_up([*earlier, *score_chunks(job, estimator, remaining, tokenized, save, scoring)])
+            details["run_id"] = job.run.id
+            publish([*map(parts.location, corpus.chunks)], output, corpus, overwrite, job.runner, details)
+        _record_beside_file(output, details)
+
+        drift, warning = estimator.drift(np.reshape([tally[f"familiar.{n}"] for n in range(6)], (2, 3)))
+        if warning:
+            note(warning)
+        summary = ScoreSummary(resolved.uri, join, tally, corpus.left_out, time.monotonic() - started)
+        job.run.log_metrics({**summary.metrics(), "drift": drift, "resumed_parts": len(earlier)})
+    return summary
+
+
+def _describe(estimator: Estimator) -> dict[str, Any]:
+    manifest, folder = estimator.manifest, estimator.folder
+    with safe_open(folder / WEIGHTS, "numpy") as weights:
+        shapes = [weights.get_slice(name).get_shape() for name in weights.keys()]  # noqa: SIM118  Not a dict.
+    return {
+        "model_digest": manifest.digest,
+        "source_lang": manifest.source_lang,
+        "target_lang": manifest.target_lang,
+        "model_bytes": sum((folder / name).stat().st_size for name in manifest.checksums),
+        "model_parameters": sum(map(math.prod, shapes)),
+    }
+
+
+def _record_beside_file(output: str, details: Mapping[str, Any]) -> None:
+    """A folder holds the details of its making, and a single file has no place for them."""
+    system, path = storage.locate(output)
+    if system.get_file_info(path).is_file:
+        storage.write_bytes(hidden_beside(output, "qe_spark.json"), json.dumps(details, indent=1).encode())
+
+
+def tally_scores(scored: pa.Table) -> Tally:
+    tally = tally_rows(scored)
+    tally["with_hter"] = pc.count(scored["hter"]).as_py()
+    tally["hter"] = pc.sum(scored["hter"], min_count=0).as_py()
+    for level in LEVELS:
+        bad = pc.struct_field(pc.list_flatten(scored[level]), "bad")
+        tally[level], tally[f"bad_{level}"] = pc.count(bad).as_py(), pc.sum(bad, min_count=0).as_py()
+    return tally
