@@ -1,3 +1,19 @@
 """Word-level quality estimation for machine translation, at corpus scale."""
 
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from qe_spark.estimator import Engines, Estimator
+
 __version__ = "0.1.0"
+
+
+def load(model: str | Path, *, tracking_uri: str | None = None, engines: Engines | None = None) -> Estimator:
+    """Open a model's folder, `models:/NAME@ALIAS`, `models:/NAME/VERSION` or `runs:/ID/model`."""
+    from qe_spark.estimator import Estimator
+    from qe_spark.tracking.registry import resolve_model
+
+    return Estimator(resolve_model(str(model), tracking_uri).folder, engines).warm()

@@ -105,7 +105,7 @@ class LocalRunner:
         title: str,
     ) -> list[Result]:
         def work_on_slices(item: Item) -> Result:
-            wanted = keys(item)
+            wanted = keys(item) if tables else ()
             return work(item, {name: store.read_slice(table, *wanted) for name, table in tables.items()})
 
         return self.map(work_on_slices, items, title)

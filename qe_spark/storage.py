@@ -1,6 +1,7 @@
 """Files named by a local path or an object-store URI, so that driver and executors address them alike."""
 
 import atexit
+import io
 import shutil
 import tempfile
 import uuid
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
@@ -79,6 +81,17 @@ def read_parquet(location: str, columns: list[str] | None = None) -> pa.Table:
 def write_parquet(location: str, table: pa.Table) -> None:
     with create(location) as stream:
         pq.write_table(table, stream)
+
+
+def write_array(location: str, array: np.ndarray) -> None:
+    content = io.BytesIO()
+    np.save(content, array, allow_pickle=False)
+    write_bytes(location, content.getvalue())
+
+
+def map_array(path: Path) -> np.ndarray:
+    """Read-only, and shared by all the processes on a host."""
+    return np.asarray(np.load(path, mmap_mode="r"))
 
 
 def copy_folder(source: str, destination: str) -> None:

@@ -3,18 +3,39 @@
 A segment of N words has N+1 rows. Row k describes word k, counted from 1, and the gap after it.
 """
 
+from collections.abc import Mapping
+from pathlib import Path
+
 import numpy as np
 
 from qe_spark.compiled import inlined, kernel
+from qe_spark.config import ModelSettings
+from qe_spark.features.blocks import Blocks
+from qe_spark.features.group import Batch, FeatureGroup
 from qe_spark.features.matching import best_match
 from qe_spark.tables.index import KEY, LENGTH, SHARE, WORDS, TableIndex, entry_range, short_key
 from qe_spark.tables.lookup import capacity, clear, look_up, slot_of
 from qe_spark.tables.ngrams import ngram_grid, pad
+from qe_spark.tables.store import TableInfo
 from qe_spark.text.spelling import count_bits
 from qe_spark.text.tokens import Tokens
 
-_WORD_FAMILIES = ("keep_forward", "keep_backward", "freq_keep_forward", "freq_keep_backward", "align_keep_match", "align_keep_delete")
-_GAP_FAMILIES = ("noinsert_forward", "noinsert_backward", "freq_noinsert_forward", "freq_noinsert_backward", "align_noinsert_match", "align_noinsert_insert")
+_WORD_FAMILIES = (
+    "keep_forward",
+    "keep_backward",
+    "freq_keep_forward",
+    "freq_keep_backward",
+    "align_keep_match",
+    "align_keep_delete",
+)
+_GAP_FAMILIES = (
+    "noinsert_forward",
+    "noinsert_backward",
+    "freq_noinsert_forward",
+    "freq_noinsert_backward",
+    "align_noinsert_match",
+    "align_noinsert_insert",
+)
 _FORWARD, _BACKWARD, _FREQUENCY, _MATCH, _EDIT = 0, 1, 2, 4, 5
 _NOT_IN_MT = -1
 
@@ -28,7 +49,9 @@ def gap_feature_names(longest: int) -> list[str]:
 
 
 @inlined
-def _add_alignment(out: np.ndarray, row: int, words: int, size: int, gaps: int, matched: int, work: np.ndarray) -> None:
+def _add_alignment(
+    out: np.ndarray, row: int, words: int, size: int, gaps: int, matched: int, work: np.ndarray
+) -> None:
     """Add one phrase's `Align` evidence. `gaps` is the first gap column for phrases of this size."""
     share = np.float32(count_bits(matched)) / np.float32(size)
     column = 6 * (size - 1)
@@ -147,7 +170,9 @@ def _features(
                 size = forward[entry, LENGTH]
                 present = 0
                 for word in range(size):
-                    work[0, word] = word_set[slot_of(word_set, word_mask, forward[entry, WORDS + word]), 1] - 1
+                    work[0, word] = (
+                        word_set[slot_of(word_set, word_mask, forward[entry, WORDS + word]), 1] - 1
+                    )
                     present |= (work[0, word] >= 0) << word
                 if not present:
                     continue
@@ -165,7 +190,9 @@ def _features(
 
         for n in range(longest):
             for place in range(1, words + 1):
-                _add_coverage(out, row + place, 6 * n, (max(1, place - n), min(place, words - n)), first, evidence, n)
+                _add_coverage(
+                    out, row + place, 6 * n, (max(1, place - n), min(place, words - n)), first, evidence, n
+                )
             for gap in range(words + 1 if n else 0):
                 # N-grams with a boundary word count only at the two outer gaps, which no others cover.
                 lowest, highest = (0, width - 1 - n) if gap == 0 or gap == words else (1, words - n)
@@ -173,7 +200,9 @@ def _features(
                 # An n-gram that ends at the gap and starts again right after it spans both neighbours.
                 if gap - n >= lowest and gap < highest and first[n, gap - n, 0] == first[n, gap + 1, 0]:
                     low -= 1
-                _add_coverage(out, row + gap, 6 * (longest + n - 1), (low, min(gap, highest)), first, evidence, n)
+                _add_coverage(
+                    out, row + gap, 6 * (longest + n - 1), (low, min(gap, highest)), first, evidence, n
+                )
     return out
 
 
@@ -183,8 +212,40 @@ def bilingual_features(source: Tokens, mt: Tokens, index: TableIndex, longest_so
     if not len(mt):
         return np.zeros((0, 12 * longest - 6), np.float32)
     sides = []
-    for tokens, slots, size in ((source, index.forward_slots, longest_source), (mt, index.backward_slots, longest)):
+    for tokens, slots, size in (
+        (source, index.forward_slots, longest_source),
+        (mt, index.backward_slots, longest),
+    ):
         padded = pad(tokens)
         grid = ngram_grid(*padded, size)
         sides += [padded.offsets, grid, look_up(slots, grid.ravel()).reshape(grid.shape)]
     return _features(*sides, index.forward, index.backward)
+
+
+class Bilingual(FeatureGroup):
+    """Each table's features, in blocks of their own. A table lacks those that it has no evidence for."""
+
+    def __init__(self, folder: Path, settings: ModelSettings, tables: Mapping[str, TableInfo]) -> None:
+        self._tables = tables
+        words, gaps = word_feature_names(settings.phrase_length), gap_feature_names(settings.phrase_length)
+        self._places = {name: place for place, name in enumerate(words + gaps)}
+        self.columns = {
+            f"sbi.{table}.{level}": [name for name in names if _has_evidence(info, name)]
+            for table, info in tables.items()
+            for level, names in (("words", words), ("gaps", gaps))
+        }
+
+    def compute(self, batch: Batch) -> Blocks:
+        blocks = {}
+        for table, info in self._tables.items():
+            values = bilingual_features(batch.source, batch.mt, batch.tables[table], info.longest_source)
+            for block in (f"sbi.{table}.words", f"sbi.{table}.gaps"):
+                places = [self._places[name] for name in self.columns[block]]
+                whole = places and places[-1] - places[0] == len(places) - 1
+                blocks[block] = values[:, places[0] : places[-1] + 1] if whole else values[:, places]
+        return blocks
+
+
+def _has_evidence(table: TableInfo, feature: str) -> bool:
+    in_direction = table.backward if "backward" in feature else table.forward
+    return in_direction and (table.has_counts or not feature.startswith("freq"))

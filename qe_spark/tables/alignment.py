@@ -75,7 +75,9 @@ def diagonal_prior(row: int, rows: int, column: int, columns: int) -> float:
 
 
 @kernel
-def _priors(source: np.ndarray, sources: np.ndarray, target: np.ndarray, targets: np.ndarray, size: int) -> np.ndarray:
+def _priors(
+    source: np.ndarray, sources: np.ndarray, target: np.ndarray, targets: np.ndarray, size: int
+) -> np.ndarray:
     priors = np.empty(size, np.float32)
     cell = 0
     for segment in range(len(sources) - 1):
@@ -90,7 +92,9 @@ def _priors(source: np.ndarray, sources: np.ndarray, target: np.ndarray, targets
 
 
 @kernel
-def agree(forward: np.ndarray, backward: np.ndarray, rows: int, columns: int, out: np.ndarray, sums: np.ndarray) -> None:
+def agree(
+    forward: np.ndarray, backward: np.ndarray, rows: int, columns: int, out: np.ndarray, sums: np.ndarray
+) -> None:
     """The geometric mean of the posteriors that each direction gives one segment's cells."""
     sums[:columns] = _UNALIGNED
     for row in range(rows):
@@ -106,7 +110,9 @@ def agree(forward: np.ndarray, backward: np.ndarray, rows: int, columns: int, ou
 
 
 @kernel
-def favour_runs(forward: np.ndarray, backward: np.ndarray, rows: int, columns: int, posterior: np.ndarray) -> None:
+def favour_runs(
+    forward: np.ndarray, backward: np.ndarray, rows: int, columns: int, posterior: np.ndarray
+) -> None:
     """Raise the cells whose diagonal neighbours are likely links."""
     for row in range(rows):
         for column in range(columns):
@@ -121,7 +127,13 @@ def favour_runs(forward: np.ndarray, backward: np.ndarray, rows: int, columns: i
 
 @kernel
 def _expect(
-    sources: np.ndarray, targets: np.ndarray, priors: np.ndarray, words: tuple, stems: tuple, runs: bool, posterior: np.ndarray
+    sources: np.ndarray,
+    targets: np.ndarray,
+    priors: np.ndarray,
+    words: tuple,
+    stems: tuple,
+    runs: bool,
+    posterior: np.ndarray,
 ) -> None:
     """One E step. Each level is (cell numbers, pair counts, count of each source token, of each target token)."""
     word_cells, word_counts, source_counts, target_counts = words
@@ -138,8 +150,12 @@ def _expect(
                 cell, target = row * columns + column, targets[segment] + column
                 word, stem = word_counts[word_cells[first + cell]], stem_counts[stem_cells[first + cell]]
                 prior = priors[first + cell]
-                forward[cell] = prior * (word / (source_counts[source] + smoothing) + stem / (source_stems[source] + smoothing))
-                backward[cell] = prior * (word / (target_counts[target] + smoothing) + stem / (target_stems[target] + smoothing))
+                forward[cell] = prior * (
+                    word / (source_counts[source] + smoothing) + stem / (source_stems[source] + smoothing)
+                )
+                backward[cell] = prior * (
+                    word / (target_counts[target] + smoothing) + stem / (target_stems[target] + smoothing)
+                )
         out = posterior[first : first + rows * columns]
         agree(forward, backward, rows, columns, out, sums)
         if runs:
@@ -166,7 +182,10 @@ def _align_together(source: Tokens, target: Tokens) -> SoftLinks:
     source_spelling, target_spelling = spelling(source), spelling(target)
     words = _level(source.keys, source, target.keys, target)
     stems = _level(source_spelling.stem[source.types], source, target_spelling.stem[target.types], target)
-    source_bigrams, target_bigrams = source_spelling.bigrams[source.types], target_spelling.bigrams[target.types]
+    source_bigrams, target_bigrams = (
+        source_spelling.bigrams[source.types],
+        target_spelling.bigrams[target.types],
+    )
     priors = _priors(source_bigrams, source.offsets, target_bigrams, target.offsets, len(words[0]))
     posterior = priors * np.float32(0.1)
     for round_ in range(_ROUNDS):
@@ -185,7 +204,11 @@ def align_softly(source: Tokens, target: Tokens) -> SoftLinks:
     found = [SoftLinks(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
     for rows in groups_of(source.lengths * target.lengths, MAX_CELLS):
         links = _align_together(source.take(rows), target.take(rows))
-        found.append(SoftLinks(links.source + source.offsets[rows[0]], links.target + target.offsets[rows[0]], links.weight))
+        found.append(
+            SoftLinks(
+                links.source + source.offsets[rows[0]], links.target + target.offsets[rows[0]], links.weight
+            )
+        )
     return SoftLinks(*map(np.concatenate, zip(*found, strict=True)))
 
 

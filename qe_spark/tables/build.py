@@ -38,16 +38,22 @@ def rank(pairs: pa.Table, side: str, translations: int) -> pa.Table:
     phrases, _ = number_keys(pairs[f"{side}_key"].to_numpy())
     counts = pairs["count"].to_numpy()
     crowded = np.flatnonzero(np.bincount(phrases)[phrases] > translations)
-    order = crowded[np.lexsort((pairs[f"{other}_key"].to_numpy()[crowded], -counts[crowded], phrases[crowded]))]
+    order = crowded[
+        np.lexsort((pairs[f"{other}_key"].to_numpy()[crowded], -counts[crowded], phrases[crowded]))
+    ]
     best = np.ones(len(pairs), bool)
     best[order] = np.arange(len(order)) - np.searchsorted(phrases[order], phrases[order]) < translations
     if f"{side}_total" not in pairs.column_names:
-        pairs = pairs.append_column(f"{side}_total", pa.array(np.bincount(phrases, counts)[phrases], pa.float64()))
+        pairs = pairs.append_column(
+            f"{side}_total", pa.array(np.bincount(phrases, counts)[phrases], pa.float64())
+        )
     return pairs.append_column(flag, pa.array(best))
 
 
 def prune(pairs: pa.Table) -> pa.Table:
-    return pairs.filter(pc.field("forward") | pc.field("backward")).select(store.SCHEMA.names).cast(store.SCHEMA)
+    return (
+        pairs.filter(pc.field("forward") | pc.field("backward")).select(store.SCHEMA.names).cast(store.SCHEMA)
+    )
 
 
 def _longest(phrases: pa.ChunkedArray) -> int:
@@ -92,7 +98,9 @@ def build_table(
         return buckets_by_key(storage.read_parquet(part), "source_key", buckets)
 
     if buckets == 1:
-        sizes = runner.shuffle(emit_by_target, items, lambda b, pairs: finish(b, rank_targets(pairs)), "Counting phrases")
+        sizes = runner.shuffle(
+            emit_by_target, items, lambda b, pairs: finish(b, rank_targets(pairs)), "Counting phrases"
+        )
     else:
         parked = runner.shuffle(emit_by_target, items, park, "Counting phrases")
         sizes = runner.shuffle(emit_by_source, parked, finish, "Ranking translations")

@@ -20,7 +20,9 @@ def _reach(size: int, own: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _consistent_spans(sources: np.ndarray, source: np.ndarray, target: np.ndarray, longest: int) -> np.ndarray:
+def _consistent_spans(
+    sources: np.ndarray, source: np.ndarray, target: np.ndarray, longest: int
+) -> np.ndarray:
     """Rows of source start, source length, target start, target length.
 
     No link leaves a pair. The target side may take in one unlinked word at either end.
@@ -54,7 +56,9 @@ def extract_phrases(source: Tokens, target: Tokens, links: Links, longest: int) 
     """Distinct `source`, `target` phrases with their `count`. Boundary words align with each other."""
     sources, targets = pad(source), pad(target)
     own = np.concatenate([padded_index(source)[links.source], sources.offsets[:-1], sources.offsets[1:] - 1])
-    other = np.concatenate([padded_index(target)[links.target], targets.offsets[:-1], targets.offsets[1:] - 1])
+    other = np.concatenate(
+        [padded_index(target)[links.target], targets.offsets[:-1], targets.offsets[1:] - 1]
+    )
     reaches = _reach(len(sources.keys), own, other), _reach(len(targets.keys), other, own)
     spans = _consistent_spans(sources.offsets, *reaches, longest)
     source_keys = ngram_grid(*sources, longest)[spans[:, 1] - 1, spans[:, 0]]

@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qe_spark import storage
 from qe_spark.compiled import inlined, kernel
+from qe_spark.tables import store
 from qe_spark.tables.lookup import build_slots, read_only
 from qe_spark.text.hashing import phrase_keys
 
@@ -15,6 +17,8 @@ from qe_spark.text.hashing import phrase_keys
 # forward entry the target's length and words. Keys here are cut to 32 bits, as they meet only one segment's.
 KEY, SHARE, LENGTH, WORDS = range(4)
 _COUNT_BITS = 20
+# About 500 MB of index, which takes 2 GB to build.
+MAX_INDEXED_PAIRS = 5_000_000
 
 
 @inlined
@@ -37,7 +41,9 @@ def short_keys(keys: np.ndarray) -> np.ndarray:
     return short
 
 
-def arrange(keys: np.ndarray, others: np.ndarray, shares: np.ndarray, *more: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def arrange(
+    keys: np.ndarray, others: np.ndarray, shares: np.ndarray, *more: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Slots and entries for one direction. The order is fixed, so that sums are equal for any slice."""
     order = np.argsort(others, kind="stable")
     order = order[np.argsort(keys[order], kind="stable")]
@@ -75,4 +81,14 @@ class TableIndex(NamedTuple):
 
     @classmethod
     def open(cls, folder: Path) -> "TableIndex":
-        return cls(*(np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in cls._fields))
+        return cls(*(storage.map_array(folder / f"{name}.npy") for name in cls._fields))
+
+    def save(self, folder: str) -> None:
+        for name, array in zip(self._fields, self, strict=True):
+            storage.write_array(f"{folder}/{name}.npy", array)
+
+
+def index_table(table: str, folder: str, longest_target: int) -> None:
+    """Write the index of a table that is small enough to give whole to every worker."""
+    if store.read_info(table).pairs <= MAX_INDEXED_PAIRS:
+        TableIndex.from_pairs(store.read_pairs(table), longest_target).save(folder)

@@ -39,6 +39,10 @@ class TableInfo(BaseModel, frozen=True):
     longest_source: int
     longest_target: int
     translations: int
+    forward: bool = True
+    backward: bool = True
+    # An engine's translations are not stored in a model: they are fetched for each input.
+    engine: bool = False
 
 
 def write_info(table: str, info: TableInfo) -> None:

@@ -33,7 +33,9 @@ def _is_apostrophe(code: int) -> bool:
 def _run_end(codes: np.ndarray, classes: np.ndarray, position: int) -> int:
     """Soft hyphens and joiners stay inside a word; direction marks after it do not."""
     while classes[position] <= MARK or (
-        classes[position] == INVISIBLE and classes[position + 1] <= MARK and codes[position] != _ZERO_WIDTH_SPACE
+        classes[position] == INVISIBLE
+        and classes[position + 1] <= MARK
+        and codes[position] != _ZERO_WIDTH_SPACE
     ):
         position += 1
     return position
@@ -48,12 +50,18 @@ def _joins(codes: np.ndarray, classes: np.ndarray, position: int, apostrophe: in
     if classes[position - 1] != DIGIT or classes[position + 1] != DIGIT:
         return apostrophe == APOSTROPHE_JOINS and _is_apostrophe(code)
     if code == 0xA0 or code == 0x202F:
-        return classes[position + 2] == DIGIT and classes[position + 3] == DIGIT and classes[position + 4] != DIGIT
+        return (
+            classes[position + 2] == DIGIT
+            and classes[position + 3] == DIGIT
+            and classes[position + 4] != DIGIT
+        )
     return code == ord(",") or code == ord(":") or _is_apostrophe(code)
 
 
 @kernel
-def _keeps_period(codes: np.ndarray, classes: np.ndarray, start: int, end: int, size: int, ordinals: bool) -> bool:
+def _keeps_period(
+    codes: np.ndarray, classes: np.ndarray, start: int, end: int, size: int, ordinals: bool
+) -> bool:
     """Whether the period at `end` marks an abbreviation or an ordinal, and not the end of a sentence."""
     if end + 2 >= size or codes[end + 1] == ord(".") or classes[end + 2] == SPACE:
         return False

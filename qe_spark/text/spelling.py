@@ -94,7 +94,9 @@ _known: WeakKeyDictionary[Vocabulary, Spelling] = WeakKeyDictionary()
 def spelling(tokens: Tokens) -> Spelling:
     """Index the result by `tokens.types`."""
     if tokens.vocabulary not in _known:
-        stem, ending, letters, bigrams = _letters(*string_buffers(tokens.folded), class_table(), _unaccented())
+        stem, ending, letters, bigrams = _letters(
+            *string_buffers(tokens.folded), class_table(), _unaccented()
+        )
         shape = _shapes(*string_buffers(tokens.surface), class_table())
         _known[tokens.vocabulary] = Spelling(stem, ending, shape, letters, bigrams)
     return _known[tokens.vocabulary]

@@ -20,7 +20,24 @@ from qe_spark.text.segmenters import segmenter, split_runs
 __all__ = ["NUMBER", "PLACEHOLDER", "PUNCTUATION", "URL", "WORD", "Tokens", "base_language", "tokenize"]
 
 _APOSTROPHES = {"en": scanner.APOSTROPHE_STARTS} | dict.fromkeys(("ca", "fr", "it"), scanner.APOSTROPHE_ENDS)
-_DOTTED_ORDINALS = {"cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr"}
+_DOTTED_ORDINALS = {
+    "cs",
+    "da",
+    "de",
+    "et",
+    "fi",
+    "hr",
+    "hu",
+    "is",
+    "lv",
+    "nb",
+    "no",
+    "pl",
+    "sk",
+    "sl",
+    "sr",
+    "tr",
+}
 
 
 class Vocabulary:
@@ -56,7 +73,9 @@ class Tokens:
     def of_words(cls, offsets: np.ndarray, start: np.ndarray, end: np.ndarray, words: pa.Array) -> "Tokens":
         encoded = words.dictionary_encode()
         types = encoded.indices.to_numpy().copy()
-        return cls(offsets, start.astype(np.int32), end.astype(np.int32), types, Vocabulary(encoded.dictionary))
+        return cls(
+            offsets, start.astype(np.int32), end.astype(np.int32), types, Vocabulary(encoded.dictionary)
+        )
 
     @classmethod
     def from_lists(cls, lists: pa.Array | pa.ChunkedArray) -> "Tokens":
@@ -109,7 +128,11 @@ class Tokens:
         lengths = self.lengths[rows]
         kept = ranges(self.offsets[rows], lengths)
         return replace(
-            self, offsets=offsets_of(lengths), start=self.start[kept], end=self.end[kept], types=self.types[kept]
+            self,
+            offsets=offsets_of(lengths),
+            start=self.start[kept],
+            end=self.end[kept],
+            types=self.types[kept],
         )
 
 
@@ -118,15 +141,21 @@ def base_language(tag: str) -> str:
     return re.split("[-_]", tag)[0].lower()
 
 
-def tokenize(texts: pa.Array | pa.ChunkedArray | Sequence[str], language: str, tokenized: bool = False) -> Tokens:
+def tokenize(
+    texts: pa.Array | pa.ChunkedArray | Sequence[str], language: str, tokenized: bool = False
+) -> Tokens:
     """Cut each text into tokens. Text that is `tokenized` already is cut at white space only."""
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
-    strings = texts.cast(pa.large_string()) if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
+    strings = (
+        texts.cast(pa.large_string()) if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
+    )
     data, bounds = string_buffers(strings.fill_null("") if strings.null_count else strings)
     language = base_language(language)
     apostrophe = _APOSTROPHES.get(language, scanner.APOSTROPHE_JOINS)
-    offsets, spans = scanner.scan(data, bounds, class_table(), tokenized, apostrophe, language in _DOTTED_ORDINALS)
+    offsets, spans = scanner.scan(
+        data, bounds, class_table(), tokenized, apostrophe, language in _DOTTED_ORDINALS
+    )
     if not tokenized and (cut := segmenter(language)):
         offsets, spans = split_runs(data, offsets, spans, cut)
     content, word_bounds = scanner.gather(data, spans)

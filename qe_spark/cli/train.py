@@ -1,0 +1,61 @@
+from argparse import ArgumentParser, Namespace
+from typing import get_args
+
+from qe_spark.cli.options import add_job_options, add_output_options, job_options
+from qe_spark.cli.reading import add_read_options, read_options
+from qe_spark.config import Choices, TrainConfig
+
+_CHOICES = {
+    "architecture": "the kind of model",
+    "features": "what the papers' networks read",
+    "threshold_metric": "what the model's default thresholds are best for",
+    "scheme": "how gaps are labelled; naming one derives them again from the post-edits",
+    "recipe": "`paper` takes the best of 10 restarts, with a patience of 10 epochs",
+}
+_NUMBERS = {
+    "workers": "Horovod ranks; one trains in this process",
+    "seed": "of the first restart",
+    "epochs": "at most",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("data", metavar="TRAIN", help="sources and MT, with post-edits or tags")
+    parser.add_argument("--dev", help="more of the same, to stop and tune on (default: some of TRAIN)")
+    add_output_options(parser, "a folder for the model, which MLflow gets in any case", required=False)
+    parser.add_argument("--name", help="register the model in MLflow under this name")
+    for name, purpose in (_CHOICES | _NUMBERS).items():
+        setting = TrainConfig.model_fields[name]
+        kind = (
+            {"choices": get_args(setting.annotation)} if name in _CHOICES else {"type": int, "metavar": "N"}
+        )
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", help=f"{purpose} (default: {setting.default})", **kind
+        )  # type: ignore[arg-type]
+    parser.add_argument(
+        "--table",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a source of bilingual information to add; may be repeated",
+    )
+    parser.add_argument("--config", metavar="FILE", help="more settings, in YAML or JSON")
+    add_read_options(parser)
+    add_job_options(parser)
+
+
+def run(args: Namespace) -> None:
+    given = {name: getattr(args, name) for name in ("source_lang", "target_lang", *_CHOICES, *_NUMBERS)}
+    choices = Choices(args.config, given | {"tables": [{"path": path} for path in args.table]})
+
+    from qe_spark.pipelines.train import Training, train
+
+    training = Training(args.data, args.dev, args.output, args.name, args.overwrite, read_options(args))
+    trained = train(training, choices, job_options(args))
+    print(
+        f"Trained `{trained.manifest.architecture}` on {trained.manifest.training_segments:,} segments. On dev:"
+    )
+    for level, scores in trained.metrics.items():
+        shown = ("pearson", "mae") if level == "hter" else ("mcc", "f1-mult", "f1-bad")
+        print(f"  {level:<13}" + "  ".join(f"{name} {scores[name]:.3f}" for name in shown))
+    print(f"Model: {' and '.join(filter(None, [args.output, trained.uri]))}")

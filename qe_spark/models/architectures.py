@@ -1,0 +1,12 @@
+"""The networks, by the names that `--architecture` takes."""
+
+from qe_spark.config import ModelSettings
+from qe_spark.models.compact import Compact
+from qe_spark.models.network import Columns, Network
+from qe_spark.models.single import Single
+
+ARCHITECTURES: dict[str, type[Network]] = {"compact": Compact, "single": Single}
+
+
+def build_network(settings: ModelSettings, columns: Columns) -> Network:
+    return ARCHITECTURES[settings.architecture](settings, columns)
