@@ -71,6 +71,8 @@ def _check_start(block: bytes, location: str) -> None:
     if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(f"{location}:1: {NOT_UTF8}. Save the file as UTF-8")
     first = block[: block.index(b"\n")].strip()
+    if b"}\r{" in first:
+        raise InputError(f"{location}:1: its lines end in a carriage return alone. Save it with line feeds")
     if first in (b"{", b"[") or first.startswith(b"[{"):
         raise InputError(f"{location}:1: this is one JSON document. JSON Lines has one object on each line")
 

@@ -19,7 +19,7 @@ from qe_spark.formats.marks import Mark, bad_marks, is_predicted
 from qe_spark.formats.options import Input
 from qe_spark.runner import LocalRunner, Runner
 
-__all__ = ["check_output", "describe", "publish", "read_scored"]
+__all__ = ["check_output", "check_replaceable", "describe", "publish", "read_scored"]
 
 # Tasks encode these a part at a time, so they can be of any size, and be packed.
 _LINE_FORMATS = ("jsonl", "ndjson", "csv", "tsv", *wmt_writer.LINE_FILES)
@@ -39,26 +39,36 @@ def check_output(location: str, overwrite: bool, inputs: Sequence[str] = (), row
     """
     location = storage.absolute(location)
     extension = _extension(location)
-    found = [find_inputs(given, quiet=True) for given in inputs]
-    if extension in _XLIFF and found and (other := [one for one in found[0] if one.format != "xliff"]):
+    found = find_inputs(inputs[0], quiet=True) if inputs and extension in _XLIFF else []
+    if other := [one for one in found if one.format != "xliff"]:
         raise QeError(f"XLIFF output is the input with marks added, and {other[0].location} is not XLIFF")
     if extension == "xlsx" and rows > spreadsheet_writer.EXCEL_ROWS:
         raise QeError(f"{location}: {rows:,} rows do not fit on a sheet. Write .csv, .jsonl or .parquet")
+    is_folder = _is_folder(extension, found)
+    # Whether XLIFF comes back as a file or a folder depends on the input.
+    _check_place(location, overwrite, inputs, None if extension in _XLIFF and not inputs else is_folder)
+
+
+def check_replaceable(location: str, overwrite: bool, inputs: Sequence[str] = ()) -> None:
+    """Refuse a place where a folder of any name, to be written by `folders.new_folder`, may not go."""
+    _check_place(storage.absolute(location), overwrite, inputs, is_folder=True)
+
+
+def _check_place(location: str, overwrite: bool, inputs: Sequence[str], is_folder: bool | None) -> None:
     system, path = storage.locate(location)
     info = system.get_file_info(path)
     if info.type == fs.FileType.NotFound:
         return
-    output = _real(location)
-    if any(
-        f"{_real(file)}/".startswith(f"{output}/") for group in found for one in group for file in one.files
-    ):
+    files = (file for given in inputs for found in find_inputs(given, quiet=True) for file in found.files)
+    if any(f"{_real(file)}/".startswith(f"{_real(location)}/") for file in files):
         raise QeError(f"{location} is part of the input, and is never replaced. Choose another name")
-    if not overwrite:
-        raise QeError(f"{location} exists. Choose another name, or replace it with --overwrite")
+    if info.is_file == is_folder:
+        there, wanted = ("file", "folder") if is_folder else ("folder", "file")
+        raise QeError(f"{location} is a {there}, and this output is a {wanted}. Choose another name")
     if not info.is_file and (strays := folders.strays(location)):
         raise QeError(f"{location} holds {strays[0]}, which is no earlier output. Choose another name")
-    if not info.is_file and found and not _is_folder(extension, found[0]):
-        raise QeError(f"{location} is a folder, and this output is one file. Choose another name")
+    if not overwrite and (info.is_file or system.get_file_info(fs.FileSelector(path))):
+        raise QeError(f"{location} exists. Choose another name, or replace it with --overwrite")
 
 
 def publish(

@@ -13,7 +13,8 @@ from qe_spark.formats.options import TRANSLATORS_FORMATS, Purpose, ReadOptions
 from qe_spark.formats.tags import PROBABILITIES, given_tags
 
 NO_POST_EDIT = "no post-edit"
-_OTHER_LANGUAGE = "in another language"
+_OTHER_LANGUAGE, _NO_TEXT = "in another language", "no text"
+_SPREADSHEETS = ("delimited", "xlsx")
 # The tools' words for a segment that nobody has confirmed.
 _UNCONFIRMED = (
     "new", "needs-translation", "initial", "draft", "notstarted", "pretranslated", "machinetranslated",
@@ -40,8 +41,8 @@ def prepare(
     for reason, unfit in _unfit_rows(table, purpose, file_format, options).items():
         count = pc.sum(pc.and_(unfit, table["_status"].is_null())).as_py()
         table = flag(table, unfit, reason)
-        # A scored job is written back into its files, so it keeps a row for each of their segments.
-        if count and not (purpose == "score" and reason == _OTHER_LANGUAGE):
+        # `score` gives a row for each row of the input, so there these are only statuses.
+        if count and not (purpose == "score" and reason in (_OTHER_LANGUAGE, _NO_TEXT)):
             left_out[reason] = count
     if left_out:
         table = table.filter(pc.invert(pc.is_in(table["_status"], pa.array(list(left_out)))))
@@ -104,15 +105,16 @@ def _unfit_rows(
         unfit["not in both languages"] = pc.or_(table["source"].is_null(), table["mt"].is_null())
     elif file_format in TRANSLATORS_FORMATS:
         unfit[_OTHER_LANGUAGE] = _in_other_language(table, options)
+    elif file_format in _SPREADSHEETS:
+        # Such as a row of totals.
+        unfit[_NO_TEXT] = pc.and_(_is_one_of(table, "source", ""), _is_one_of(table, "mt", ""))
     if purpose == "train":
         unfit["locked"] = _is_one_of(table, "locked", "true", "yes")
         unfit["TM match"] = _is_one_of(table, "origin", "tm")
     # `convert` keeps these columns, so that its output is treated like the files that it came from.
     is_job = file_format in TRANSLATORS_FORMATS or {"state", "target_lang"} <= set(table.column_names)
     # In a job or a spreadsheet, a segment that nobody has got to yet is ordinary.
-    if purpose in ("train", "parallel") and (
-        is_job or options.post_edits or file_format in ("delimited", "xlsx")
-    ):
+    if purpose in ("train", "parallel") and (is_job or options.post_edits or file_format in _SPREADSHEETS):
         unfit["not translated"] = table["mt"].is_null()
         if purpose == "train":
             unfit[NO_POST_EDIT] = _unlabelled(table)

@@ -49,7 +49,7 @@ def aligned_lines(files: Mapping[str, str]) -> Iterator[pa.Table]:
         shortest, longest = (pick(lines, key=lambda name: len(lines[name])) for pick in (min, max))
         rows = len(lines[shortest])
         # An editor may have left empty lines at the end of one file.
-        if any(any(lines[name][rows:]) for name in lines):
+        if any(line.strip() for column in lines.values() for line in column[rows:]):
             count = done + len(lines[longest]) + sum(1 for _ in readers[longest])
             raise InputError(
                 f"{files[shortest]}:{done + rows + 1}: the file ends after {done + rows:,} lines, "

@@ -18,8 +18,9 @@ from qe_spark.formats.xml_files import Element, parse
 
 ITS = "http://www.w3.org/2005/11/its"
 _ISSUE, _SEVERITY = f"{{{ITS}}}locQualityIssueType", f"{{{ITS}}}locQualityIssueSeverity"
-# Our marks' ids start so, which lets a second scoring replace them.
+# A second scoring replaces our marks. It knows them by their id or, in XLIFF 1.2, by their annotator.
 _PREFIX = "qe-spark-"
+_ANNOTATOR, _US = f"{{{ITS}}}annotatorsRef", "localization-quality-issue|qe-spark"
 
 
 class _Insert(NamedTuple):
@@ -62,7 +63,7 @@ def mark_up(location: str, rows: Sequence[MarkedRow]) -> bytes:
 
 def _remove_earlier_marks(root: Element) -> None:
     for mark in root.iter("{*}mrk", "{*}sm", "{*}em"):
-        if (mark.get("startRef") or mark.get("id") or mark.get("mid") or "").startswith(_PREFIX):
+        if mark.get(_ANNOTATOR) == _US or (mark.get("startRef") or mark.get("id", "")).startswith(_PREFIX):
             mark.tag = f"{_PREFIX}earlier"
     etree.strip_tags(root, f"{_PREFIX}earlier")
 
@@ -86,7 +87,7 @@ def _add_marks(runs: list[Run], marks: list[Mark], ids: Iterator[str], is_versio
             kind = (
                 {"id": next(ids), "type": "its:generic"}
                 if is_version_2
-                else {"mtype": "x-its", "mid": next(ids)}
+                else {"mtype": "x-its", _ANNOTATOR: _US}
             )
             inserts[run.node, run.in_tail].append(_Insert(start, end, "mrk", kind | issue))
     for (node, in_tail), members in inserts.items():
