@@ -46,3 +46,12 @@ def add_output_options(
 
 def add_model_option(parser: ArgumentParser, required: bool = True) -> None:
     parser.add_argument("--model", required=required, help=MODEL_HELP)
+
+
+def add_scheme_option(parser: ArgumentParser, default: str) -> None:
+    """`default` only describes what happens when `args.scheme` is None."""
+    parser.add_argument(
+        "--scheme",
+        choices=("ter", "lcs"),
+        help=f"how edits become tags: under lcs, a replacement also marks a gap (default: {default})",
+    )

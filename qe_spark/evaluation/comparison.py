@@ -11,6 +11,7 @@ from qe_spark.evaluation.significance import null_hypothesis, randomisation_test
 from qe_spark.evaluation.tally import HTER, LEVELS, Tally
 
 NULL_HYPOTHESIS = "null hypothesis"
+_TAG_COLUMNS = {**metrics.TAG_METRICS, "marked": metrics.marked_share}
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def standings(tallies: Mapping[str, Tally], metric: str, kept: np.ndarray) -> di
             found[level] = _standing(sums, metrics.HTER_METRICS, "pearson")
         elif sums:
             baseline = null_hypothesis(next(iter(sums.values())))
-            found[level] = _standing(sums | {NULL_HYPOTHESIS: baseline}, metrics.TAG_METRICS, metric)
+            found[level] = _standing(sums | {NULL_HYPOTHESIS: baseline}, _TAG_COLUMNS, metric)
     return found
 
 

@@ -32,6 +32,11 @@ def recall(counts: np.ndarray) -> np.ndarray:
     return _ratio(hit, hit + miss)
 
 
+def marked_share(counts: np.ndarray) -> np.ndarray:
+    hit, false_alarm, miss, ok = _columns(counts)
+    return _ratio(hit + false_alarm, hit + false_alarm + miss + ok)
+
+
 def f1_bad(counts: np.ndarray) -> np.ndarray:
     hit, false_alarm, miss, _ = _columns(counts)
     return _ratio(2 * hit, 2 * hit + false_alarm + miss)

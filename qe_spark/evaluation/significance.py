@@ -44,7 +44,7 @@ def randomisation_test(metric: Metric, first: np.ndarray, second: np.ndarray, se
 
 
 def null_hypothesis(counts: np.ndarray, seed: int = 0) -> np.ndarray:
-    """Confusion counts of a tagger that ignores the text, and says BAD at random as often as the truth does."""
+    """Confusion counts of a tagger that says BAD at random, as often as the truth does."""
     bad, ok = counts[:, 0] + counts[:, 2], counts[:, 1] + counts[:, 3]
     prior, random = bad.sum() / max(counts.sum(), 1), np.random.default_rng(seed)
     hits, false_alarms = random.binomial(bad, prior), random.binomial(ok, prior)

@@ -1,4 +1,4 @@
-"""A model's marks against the truth, as a few numbers for each segment. Tasks make them, and the driver joins them."""
+"""A model's marks against the truth, as a few numbers for each segment, which tasks send to the driver."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -54,9 +54,9 @@ def labelled(
             if name == "hter":
                 derived = pa.array(hter(mt, post_edit))
             elif name == "source_tags":
-                derived = _lists(source_bad(source, post_edit, found.post_edit_bad), counts[name])
+                derived = tag_lists(source_bad(source, post_edit, found.post_edit_bad), counts[name])
             else:
-                derived = _lists(found.word_bad if name == "word_tags" else found.gap_bad, counts[name])
+                derived = tag_lists(found.word_bad if name == "word_tags" else found.gap_bad, counts[name])
             labels[name] = pc.if_else(pc.and_(edited, labels[name].is_null()), derived, labels[name])
 
     table = table.drop_columns([name for name in labels if name in table.column_names])
@@ -81,7 +81,7 @@ def _column(table: pa.Table, name: str | None, kind: pa.DataType) -> pa.Array:
     )
 
 
-def _lists(flags: np.ndarray, lengths: np.ndarray) -> pa.Array:
+def tag_lists(flags: np.ndarray, lengths: np.ndarray) -> pa.Array:
     return pa.ListArray.from_arrays(offsets_of(lengths).astype(np.int32), pa.array(flags), TAGS)
 
 
@@ -95,7 +95,7 @@ def _checked_tokens(table: pa.Table, name: str, language: str, tokenized: bool) 
 
 def _check_size(table: pa.Table, name: str, sizes: np.ndarray, limit: int, unit: str) -> None:
     for row in np.flatnonzero(sizes > limit)[:1]:
-        raise InputError(f"{_place(table, row)}: {name} has {sizes[row]:,} {unit}; the limit is {limit:,}")
+        raise InputError(f"{place_of(table, row)}: {name} has {sizes[row]:,} {unit}; the limit is {limit:,}")
 
 
 def _check_tags(table: pa.Table, name: str, tags: pa.Array, expected: np.ndarray, tokenized: bool) -> None:
@@ -103,12 +103,13 @@ def _check_tags(table: pa.Table, name: str, tags: pa.Array, expected: np.ndarray
     for row in np.flatnonzero((counts >= 0) & (counts != expected))[:1]:
         hint = "" if tokenized else " (if the text is tokenised already, pass --tokenized)"
         raise InputError(
-            f"{_place(table, row)}: {counts[row]} {name.replace('_', ' ')}, "
+            f"{place_of(table, row)}: {counts[row]} {name.replace('_', ' ')}, "
             f"where the text needs {expected[row]}{hint}"
         )
 
 
-def _place(table: pa.Table, row: int) -> str:
+def place_of(table: pa.Table, row: int) -> str:
+    """Where a row came from, for a message."""
     return (
         f"{table['_file'][row]}:{table['_line'][row]}" if "_file" in table.column_names else f"row {row + 1}"
     )

@@ -1,6 +1,8 @@
 """HTER: the translation edit rate (Snover et al., 2006) between an MT and its post-edit.
 
-The greedy search for shifts has the limits and tie-breaks of sacrebleu's TER, so the two agree.
+The greedy search for shifts has the limits and tie-breaks of sacrebleu's TER, so the two agree, but for
+one case: on a long segment that strays from the searched band, sacrebleu can count more edits than
+it takes with no shift at all. Here the smaller count wins.
 """
 
 import numpy as np
@@ -33,9 +35,13 @@ def _count_all(
 ) -> np.ndarray:
     counts = np.empty(len(mt_offsets) - 1, np.int64)
     for segment in range(len(counts)):
-        mt = mt_keys[mt_offsets[segment] : mt_offsets[segment + 1]].copy()
+        mt = mt_keys[mt_offsets[segment] : mt_offsets[segment + 1]]
         post_edit = post_edit_keys[post_edit_offsets[segment] : post_edit_offsets[segment + 1]]
-        counts[segment] = _count(mt, post_edit) if len(mt) and len(post_edit) else len(mt) + len(post_edit)
+        unshifted = empty_table(mt, post_edit)
+        fill(unshifted, mt, post_edit, full_band(mt, post_edit), np.int64(1))
+        counts[segment] = unshifted[-1, -1]
+        if len(mt) and len(post_edit):
+            counts[segment] = min(counts[segment], _count(mt.copy(), post_edit))
     return counts
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _MARK = {"p_bad": DataType.float, "bad": DataType.boolean}
 _WORD = {"text": DataType.string, "start": DataType.integer, "end": DataType.integer, **_MARK}
-_LEVELS = {"words": _WORD, "gaps": {"offset": DataType.integer, **_MARK}, "source_words": _WORD}
+LEVELS = {"words": _WORD, "gaps": {"offset": DataType.integer, **_MARK}, "source_words": _WORD}
 
 SIGNATURE = ModelSignature(
     inputs=Schema([ColSpec(DataType.string, "source"), ColSpec(DataType.string, "mt")]),
@@ -34,7 +34,7 @@ SIGNATURE = ModelSignature(
             ColSpec(DataType.string, "status"),
             *(
                 ColSpec(Array(Object([Property(*field) for field in fields.items()])), level)
-                for level, fields in _LEVELS.items()
+                for level, fields in LEVELS.items()
             ),
             ColSpec(DataType.float, "hter", required=False),
         ]
@@ -42,6 +42,7 @@ SIGNATURE = ModelSignature(
     params=ParamSchema(
         [
             ParamSpec("tokenized", DataType.boolean, False),
+            # A metric's name or a number, as text: a parameter has one type.
             ParamSpec("threshold", DataType.string, ""),
             ParamSpec("flat", DataType.boolean, False),
         ]
@@ -64,9 +65,9 @@ def predict(
     `spark_udf` fails on null lists, so a level without scores is empty.
     """
     table = pa.table({name: pa.array(rows[name], pa.string(), from_pandas=True) for name in ("source", "mt")})
-    scored = estimator.score_table(table, tokenized, _threshold(threshold))
+    scored = estimator.score_table(table, tokenized, threshold or None)
     columns = {"status": scored["status"].to_pandas()}
-    for level, fields in _LEVELS.items():
+    for level, fields in LEVELS.items():
         marks = scored[level].combine_chunks()
         marks = pa.ListArray.from_arrays(marks.offsets, marks.values)
         if flat:
@@ -107,10 +108,3 @@ def requirements() -> list[str]:
             with suppress(metadata.PackageNotFoundError):
                 pins.add(f"{needed.name}=={Version(metadata.version(needed.name)).public}")
     return sorted(pins)
-
-
-def _threshold(text: str) -> str | float | None:
-    """MLflow gives a parameter one type, so a number comes as text too."""
-    with suppress(ValueError):
-        return float(text)
-    return text or None

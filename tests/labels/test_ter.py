@@ -51,6 +51,11 @@ def test_equals_sacrebleu_where_the_search_is_bounded(mt_words, post_edit_words,
     assert edit_counts(tokens(mt), tokens(post_edit))[0] == translation_edit_rate(mt, post_edit)[0]
 
 
+def test_a_long_omission_costs_only_its_words():
+    post_edit = [f"w{index}" for index in range(300)]
+    assert edit_counts(tokens(post_edit[100:]), tokens(post_edit))[0] == 100
+
+
 def test_finds_a_shift_in_the_longest_segment():
     post_edit = [f"w{index}" for index in range(MAX_WORDS)]
     mt = post_edit[:1000] + post_edit[1005:1020] + post_edit[1000:1005] + post_edit[1020:]
