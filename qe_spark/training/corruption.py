@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from qe_spark.labels import edits, hter
-from qe_spark.labels.columns import _lists as tag_lists
+from qe_spark.labels.columns import tag_lists
 from qe_spark.text.tokens import Tokens
 
 Words = list[str]
