@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
@@ -86,9 +87,11 @@ def packaged(folder: Path) -> Iterator[Path]:
     """A temporary MLflow model that holds the model in `folder`, and the code to run it."""
     with tempfile.TemporaryDirectory(prefix="qe-spark-") as scratch:
         estimator, code, package = (Path(scratch, name) for name in (Path(ESTIMATOR).name, "code", "model"))
-        estimator.symlink_to(folder.absolute())
+        shutil.copytree(folder, estimator)
         source = Path(qe_spark.__file__).parent
         shutil.copytree(source, code / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+        # MLflow would run an example to infer the signature, which is given.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         mlflow.pyfunc.save_model(
             str(package),
             python_model=str(Path(__file__).with_name("pyfunc_model.py")),
