@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from qe_spark.config import ModelSettings
+from qe_spark.models.dropout import Dropout
 from qe_spark.models.network import Columns, Inputs, Logits, Network, Standardised
 
 
@@ -24,7 +25,7 @@ class Encoder(nn.Module):
         self.features = Standardised(columns, level)
         self.width = self.features.width + 1
         self.layer = he_linear(self.width, self.width)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, inputs: Inputs) -> Tensor:
         """[rows + 1, width]. The last row stands for any position outside the segment."""
@@ -33,7 +34,7 @@ class Encoder(nn.Module):
         values[-1] = missing
         if self.level == "words":
             values[inputs.rows.starts] = missing
-        return self.dropout(self.layer(values).relu())
+        return self.dropout(self.layer(values).relu_())
 
 
 def window(values: Tensor, inputs: Inputs, context: int) -> Tensor:
@@ -66,7 +67,7 @@ class Single(Network):
         )
         hidden = settings.hidden or width
         self.joint = nn.Sequential(
-            he_linear(width, hidden), nn.ReLU(), nn.Dropout(settings.dropout), he_linear(hidden, 2)
+            he_linear(width, hidden), nn.ReLU(inplace=True), Dropout(settings.dropout), he_linear(hidden, 2)
         )
 
     def forward(self, inputs: Inputs) -> Logits:
