@@ -56,7 +56,6 @@ def describe(results: Mapping[str, Any]) -> str:
     )
     lines += [*aligned(tags + effort), ""]
     lines += [f"{LEVEL_TITLES[level]}: {reason}" for level, reason in results["unmeasured"].items()]
-    lines += [f"Left out: {count:,} ({reason})" for reason, count in results["left_out"].items()]
     warning = ", so the figures flatter it" if seen else ""
     lines.append(f"The model was trained or tuned on {seen:,} of these segments{warning}.")
     return "\n".join([*lines, results["signature"]])

@@ -24,5 +24,3 @@ def run(args: Namespace) -> None:
     )
     print(f"Wrote {done.rows:,} segments to {args.output}, labelled by the {scheme} scheme.")
     print(f"  BAD        {shares}\n  mean HTER  {done.mean_hter:.3f}")
-    for reason, rows in done.left_out.items():
-        print(f"  left out   {rows:,} ({reason})")

@@ -12,10 +12,12 @@ from qe_spark.errors import ModelError
 from qe_spark.estimator import Estimator
 from qe_spark.evaluation.significance import RESAMPLES
 from qe_spark.evaluation.tally import HTER, LEVELS, Tally
-from qe_spark.formats.corpus import Chunk, Corpus, ReadOptions, open_corpus
+from qe_spark.formats.corpus import Chunk, Corpus, ReadOptions
 from qe_spark.labels import labelled
 from qe_spark.pipelines.job import Job, JobOptions, is_small, start_job
-from qe_spark.pipelines.scoring import ScoringOptions, apply_model
+from qe_spark.pipelines.reading import languages_of, read_logged
+from qe_spark.pipelines.scoring import ScoringOptions, score_chunks, with_languages
+from qe_spark.progress import note
 from qe_spark.text.tokens import base_language
 from qe_spark.tracking.registry import resolve_model
 
@@ -41,25 +43,34 @@ class Benchmark:
         scheme: str | None,
     ) -> "Benchmark":
         """Without a `scheme`, that of the first model holds."""
-        corpus = open_corpus(location, job.runner, job.work, reading, "train")
-        job.run.log_data("test", location, corpus.digest, corpus.rows)
+        corpus = read_logged(job, "test", location, with_languages(reading, models[0].manifest))
         _check_languages(corpus, models)
         chosen = scheme or models[0].manifest.scheme
         # Gap tags that come with data follow `ter`.
         return cls(job, corpus, scoring, chosen, rederive_gaps=scheme is not None or chosen != "ter")
 
     def measure(self, estimator: Estimator) -> Tally:
-        manifest, rederive_gaps = estimator.manifest, self.rederive_gaps
-        settings = (manifest.source_lang, manifest.target_lang, self.corpus.tokenized, self.scheme)
+        """Also log how far the test set is from the model's training data."""
+        estimator.verify()
+        manifest, tokenized, rederive_gaps = estimator.manifest, self.corpus.tokenized, self.rederive_gaps
+        settings = (manifest.source_lang, manifest.target_lang, tokenized, self.scheme)
         with_source = "source_words" in manifest.levels
 
-        def count(chunk: Chunk, rows: pa.Table, scored: pa.Table) -> Tally:
+        def count(model: Estimator, _: Chunk, rows: pa.Table, scored: pa.Table) -> tuple[Tally, np.ndarray]:
             truth = labelled(
                 rows, *settings, use_given=True, rederive_gaps=rederive_gaps, with_source=with_source
             )
-            return Tally.of(scored, truth)
+            return Tally.of(scored, truth), model.familiar_words(rows, tokenized)
 
-        return Tally.join(apply_model(self.job, estimator, self.corpus, count, self.scoring, "Measuring"))
+        parts = score_chunks(
+            self.job, estimator, self.corpus.chunks, tokenized, count, self.scoring, "Measuring"
+        )
+        tallies, familiar = zip(*parts, strict=True)
+        drift, warning = estimator.drift(np.sum(familiar, axis=0))
+        self.job.run.log_metrics({"drift": drift})
+        if warning:
+            note(warning)
+        return Tally.join(tallies)
 
     def signature(self, **more: object) -> str:
         """The settings that two figures must share to be comparable."""
@@ -124,8 +135,7 @@ def trained_on(estimator: Estimator, tally: Tally) -> np.ndarray:
 
 
 def _check_languages(corpus: Corpus, models: Sequence[Estimator]) -> None:
-    first = models[0].manifest
-    wanted = (corpus.source_lang or first.source_lang, corpus.target_lang or first.target_lang)
+    wanted = languages_of(corpus)
     for model in models:
         known = (model.manifest.source_lang, model.manifest.target_lang)
         if list(map(base_language, known)) != list(map(base_language, wanted)):

@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 from qe_spark import storage
 from qe_spark.errors import InputError
 from qe_spark.evaluation.tally import LEVELS
-from qe_spark.formats.corpus import Chunk, ReadOptions, open_corpus
+from qe_spark.formats.corpus import Chunk, ReadOptions
 from qe_spark.formats.output import check_output, describe, publish
 from qe_spark.labels.columns import labelled, place_of
 from qe_spark.output import OK, marks, with_results
 from qe_spark.pipelines.job import JobOptions, is_small, start_job
+from qe_spark.pipelines.reading import read_logged
 from qe_spark.pipelines.score import tally_scores
 from qe_spark.text.tokens import tokenize
 
@@ -27,7 +28,6 @@ class LabelSummary:
     rows: int
     bad_shares: dict[str, float]
     mean_hter: float
-    left_out: dict[str, int]
 
 
 def label(
@@ -40,11 +40,10 @@ def label(
 ) -> LabelSummary:
     check_output(output, overwrite, [location, *filter(None, [reading.post_edits])])
     with start_job("label", options, small=is_small(location), beside=output) as job:
-        corpus = open_corpus(location, job.runner, job.work, reading, "train")
+        corpus = read_logged(job, "input", location, reading)
         job.run.log_params(
             {"scheme": scheme, "tokenized": corpus.tokenized, "output": storage.absolute(output)}
         )
-        job.run.log_data("input", location, corpus.digest, corpus.rows)
         parts = [f"{job.work}/part-{chunk.index}.parquet" for chunk in corpus.chunks]
         source_lang, target_lang, tokenized = corpus.source_lang, corpus.target_lang, corpus.tokenized
 
@@ -56,7 +55,7 @@ def label(
         totals = sum(job.runner.map(write_part, corpus.chunks, "Labelling"), Counter())
         publish(parts, output, corpus, overwrite, job.runner, {"scheme": scheme})
         shares = {level: totals[f"bad_{level}"] / totals[level] for level in LEVELS if totals[level]}
-        summary = LabelSummary(corpus.rows, shares, totals["hter"] / corpus.rows, corpus.left_out)
+        summary = LabelSummary(corpus.rows, shares, totals["hter"] / corpus.rows)
         job.run.log_metrics({"rows": summary.rows, "bad_share": shares, "mean_hter": summary.mean_hter})
     return summary
 

@@ -51,7 +51,9 @@ def test_load_model(package, toy_model, params):
 
 
 def test_the_carried_code_is_used_only_where_none_is_installed(package, tmp_path):
-    script = f"import mlflow, sys; mlflow.pyfunc.load_model({str(package)!r}); print(sys.modules['qe_spark'].__file__)"
+    script = (
+        f"import mlflow; mlflow.pyfunc.load_model('{package}'); import qe_spark; print(qe_spark.__file__)"
+    )
     # -S skips the .pth files through which a checkout is installed.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(site.getsitepackages())}
     used = subprocess.check_output([sys.executable, "-SBc", script], env=environment, cwd=tmp_path, text=True)

@@ -49,5 +49,5 @@ def test_a_name_must_fit_in_a_uri(name):
 
 
 def test_a_folder_needs_no_mlflow(tmp_path):
-    script = "import sys; from qe_spark.tracking.registry import *; resolve_model('.'); print('mlflow' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "False"
+    script = "from qe_spark.tracking.registry import *; resolve_model('.'); import sys; print(*sys.modules)"
+    assert b"mlflow" not in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split()
