@@ -14,7 +14,7 @@ CURVE_POINTS = 400
 
 def threshold_figure(p_bad: np.ndarray, bad: np.ndarray, thresholds: Mapping[str, float]) -> Figure:
     """Each metric against the threshold, with a line where it was set."""
-    figure, axes = _figure("Metrics by threshold", "threshold on p_bad", "score")
+    figure, axes = blank_figure("Metrics by threshold", "threshold on p_bad", "score")
     curve = equal_bins(sweep(p_bad, bad), CURVE_POINTS)
     for (name, metric), style in zip(metrics.METRICS.items(), ("-", "--", "-."), strict=True):
         (line,) = axes.plot(curve.thresholds, metric(curve.counts), style, label=name)
@@ -26,7 +26,7 @@ def threshold_figure(p_bad: np.ndarray, bad: np.ndarray, thresholds: Mapping[str
 
 
 def precision_recall_figure(p_bad: np.ndarray, bad: np.ndarray) -> Figure:
-    figure, axes = _figure("Finding BAD tags", "recall", "precision")
+    figure, axes = blank_figure("Finding BAD tags", "recall", "precision")
     counts = equal_bins(sweep(p_bad, bad), CURVE_POINTS).counts
     axes.plot(metrics.recall(counts), metrics.precision(counts), label="model")
     axes.axhline(np.count_nonzero(bad) / max(len(bad), 1), color="grey", linestyle=":", label="chance")
@@ -41,7 +41,7 @@ def reliability_figure(p_bad: np.ndarray, bad: np.ndarray) -> Figure:
 
 def binned_reliability_figure(bins: np.ndarray) -> Figure:
     title = f"Reliability (calibration error {metrics.binned_calibration_error(bins):.3f})"
-    figure, axes = _figure(title, "mean p_bad", "share of tags that are BAD")
+    figure, axes = blank_figure(title, "mean p_bad", "share of tags that are BAD")
     tags, expected, found = bins[:, bins[0] > 0]
     axes.plot([0, 1], [0, 1], ":", color="grey", label="perfect")
     axes.plot(expected / tags, found / tags, "o-", label="model, with the tags in each bin")
@@ -52,7 +52,7 @@ def binned_reliability_figure(bins: np.ndarray) -> Figure:
 
 
 def kneedle_figure(p_bad: np.ndarray, bad: np.ndarray) -> Figure:
-    figure, axes = _figure("Kneedle", "threshold on p_bad, in bins of equal size", "F1-mult")
+    figure, axes = blank_figure("Kneedle", "threshold on p_bad, in bins of equal size", "F1-mult")
     bins = equal_bins(sweep(p_bad, bad))
     axes.plot(metrics.f1_mult(bins.counts), "o-")
     axes.set_xticks(range(len(bins.thresholds)), [f"{threshold:.2f}" for threshold in bins.thresholds])
@@ -63,7 +63,7 @@ def kneedle_figure(p_bad: np.ndarray, bad: np.ndarray) -> Figure:
     return figure
 
 
-def _figure(title: str, x_label: str, y_label: str) -> tuple[Figure, Axes]:
+def blank_figure(title: str, x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(6, 4.2))
     axes = figure.subplots()
     axes.set(title=title, xlabel=x_label, ylabel=y_label)

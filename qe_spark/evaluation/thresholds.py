@@ -1,4 +1,7 @@
-"""Choosing the probability from which a tag is BAD: it is when `p_bad >= threshold`."""
+"""Choosing the probability from which a tag is BAD: it is when `p_bad >= threshold`.
+
+A `p_bad` of 0 means "not judged", such as a stop word under `bow`. No threshold marks it.
+"""
 
 from typing import NamedTuple
 
@@ -21,7 +24,7 @@ class Curve(NamedTuple):
 
 def tune_thresholds(p_bad: np.ndarray, bad: np.ndarray) -> dict[str, float]:
     """The best threshold for each of `THRESHOLD_METRICS`. Among equals, the one that marks fewest."""
-    if np.all(bad) or not np.any(bad):
+    if np.all(bad) or not np.any(bad) or not np.any(p_bad):
         return dict.fromkeys(THRESHOLD_METRICS, UNINFORMED)
     curve = sweep(p_bad, bad)
     best = {
@@ -40,7 +43,8 @@ def sweep(p_bad: np.ndarray, bad: np.ndarray) -> Curve:
     below = np.concatenate([np.zeros(1, np.float32), scores])[:-1]
     middles = (below + scores) / 2
     thresholds = np.where(middles > below, middles, scores)[::-1]
-    return Curve(thresholds, np.stack([hits, marked - hits, misses, len(bad) - marked - misses], axis=-1))
+    counts = np.stack([hits, marked - hits, misses, len(bad) - marked - misses], axis=-1)
+    return Curve(thresholds[thresholds > 0], counts[thresholds > 0])
 
 
 def equal_bins(curve: Curve, bins: int = KNEEDLE_BINS) -> Curve:

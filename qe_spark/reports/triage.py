@@ -117,7 +117,9 @@ class Triage:
                 f"at most {upper_bound(self.edited, self.accepted):.1%} of such segments do."
             )
         if not self.held_out:
-            reason = "the model has no held-out post-edits to measure a risk on"
+            reason = (
+                "the model has no held-out post-edits, as its labels were synthetic or none were reserved"
+            )
         elif upper_bound(0, self.held_out) > self.risk:
             reason = f"the model's {self.held_out:,} held-out segments are too few to show so low a risk"
         else:
@@ -146,11 +148,11 @@ def triage_points(held_out: pa.Table) -> dict[str, list[float]]:
 
 
 def triage_figure(held_out: pa.Table) -> "Figure":
-    from qe_spark.evaluation.plots import _figure
+    from qe_spark.evaluation.plots import blank_figure
 
     points = triage_points(held_out)
     title = f"Triage, on {len(points['skipped']):,} held-out segments"
-    figure, axes = _figure(title, "share of segments that skips review", "share of those that needed edits")
+    figure, axes = blank_figure(title, "share of segments that skips review", "share of those that needed edits")
     axes.plot(points["skipped"], points["edited"], label="found")
     axes.plot(points["skipped"], points["upper_bound"], "--", label=f"{CONFIDENCE:.0%} upper bound")
     axes.set(xlim=(0, 1), ylim=(0, 1))

@@ -15,13 +15,19 @@ def test_no_threshold_beats_the_tuned_one(tags):
     p_bad, bad = map(np.array, zip(*tags, (0.5, True), (0.25, False), strict=True))
     tuned = tune_thresholds(p_bad, bad)
     for name, metric in METRICS.items():
-        best = max(metric(confusion(p_bad >= threshold, bad)) for threshold in p_bad)
+        best = max(metric(confusion(p_bad >= threshold, bad)) for threshold in p_bad[p_bad > 0])
         assert metric(confusion(p_bad >= tuned[name], bad)) == pytest.approx(best)
 
 
 @pytest.mark.parametrize("bad", [[], [False, False], [True, True]])
 def test_one_class_tunes_nothing(bad):
     assert set(tune_thresholds(np.linspace(0, 1, len(bad)), np.array(bad, bool)).values()) == {0.5}
+
+
+def test_words_that_were_not_judged_are_never_marked():
+    bad = np.array([True, True, True, False])
+    assert min(tune_thresholds(np.array([0, 0, 0.5, 0.9]), bad).values()) > 0
+    assert set(tune_thresholds(np.zeros(4), bad).values()) == {0.5}
 
 
 def test_bins_hold_equal_numbers_of_tags():
