@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 
@@ -33,9 +34,9 @@ class Layout:
     def lines(self) -> Iterator[str]:
         return islice(text_lines(self.location, newline=None), self.skipped, None)
 
-    def rows(self, strict: bool = True) -> Iterator[Row]:
+    def rows(self, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
         csv.field_size_limit(_CELL_LIMIT)
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(
             self.lines(),
             delimiter=self.separator,

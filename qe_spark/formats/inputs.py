@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
+from urllib.parse import quote, unquote
 
 from pyarrow import fs
 
@@ -38,6 +39,16 @@ _COMPRESSION = re.compile(rf"\.({'|'.join(CODECS)})$")
 _WILDCARD = re.compile(r"[*?\[]")
 # In a folder these are more often notes and settings than segments, so they have to be named.
 _ONLY_WHEN_NAMED = ("txt", "json")
+
+
+def child(folder: str, name: str) -> str:
+    """Users' file names have spaces and accents, which a URI has to escape."""
+    return f"{folder}/{quote(name, safe='/=') if '://' in folder else name}"
+
+
+def _relative(location: str, folder: str) -> str:
+    name = location[len(folder) + 1 :]
+    return unquote(name) if "://" in location else name
 
 
 def is_compressed(location: str) -> bool:
@@ -88,7 +99,7 @@ def find_inputs(location: str, quiet: bool = False) -> list[Input]:
 
 def _named_file(location: str, size: int) -> Input:
     if kind := format_of(location):
-        return Input(location, kind, location.rpartition("/")[2], size)
+        return Input(location, kind, _relative(location, location.rpartition("/")[0]), size)
     stem, extension = split_extension(location)
     prefix = _prefix(stem)
     if prefix and extension in prefix.members:
@@ -107,7 +118,7 @@ def _entries(folder: str, recursive: bool) -> list[tuple[str, fs.FileInfo]]:
 
 def _walk(folder: str) -> dict[str, int]:
     return {
-        f"{folder}/{name}": info.size
+        child(folder, name): info.size
         for name, info in _entries(folder, recursive=True)
         if info.is_file and not any(map(_is_hidden, name.split("/")))
     }
@@ -125,17 +136,18 @@ def _glob(folder: str, pattern: list[str]) -> dict[str, int]:
         if _is_hidden(name) or not (name == head or fnmatchcase(name, head)):
             continue
         if not rest:
-            files |= {f"{folder}/{name}": info.size} if info.is_file else _walk(f"{folder}/{name}")
+            files |= {child(folder, name): info.size} if info.is_file else _walk(child(folder, name))
         elif not info.is_file:
-            files |= _glob(f"{folder}/{name}", pattern if head == "**" else rest)
+            files |= _glob(child(folder, name), pattern if head == "**" else rest)
     return files
 
 
 def _prefix(location: str) -> Input | None:
     """`data/train` for train.src, train.mt, ... or for train.en and train.de."""
-    folder, _, name = location.rpartition("/")
+    folder = location.rpartition("/")[0]
+    name = _relative(location, folder)
     siblings = {
-        f"{folder}/{file}": info.size
+        child(folder, file): info.size
         for file, info in _entries(folder, recursive=False)
         if info.is_file and split_extension(file)[0] == name and not format_of(file)
     }
@@ -155,7 +167,7 @@ def _prefix(location: str) -> Input | None:
 def _gather(root: str, files: dict[str, int], location: str, named: bool, quiet: bool) -> list[Input]:
     inputs, skipped = [], []
     for file in sorted(files):
-        kind, name = format_of(file), file[len(root) + 1 :]
+        kind, name = format_of(file), _relative(file, root)
         if kind and (named or split_extension(file)[1].lower() not in _ONLY_WHEN_NAMED):
             inputs.append(Input(file, kind, name, files[file]))
         else:

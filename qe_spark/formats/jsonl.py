@@ -3,6 +3,7 @@
 import codecs
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from qe_spark.formats.lines import NOT_UTF8, open_bytes
 from qe_spark.formats.options import Piece, ReadOptions
 
 _BLOCK_BYTES = 4 << 20
+_TRIAL_LINES = 100
+# Values nested more deeply are kept as JSON text.
+_DEEPEST = 16
 _NOT_JSON = "not a JSON object"
 
 
@@ -31,10 +35,7 @@ def read(piece: Piece, options: ReadOptions) -> Iterator[pa.Table]:
         ends = np.flatnonzero(data == ord("\n"))
         starts = np.concatenate([[0], ends[:-1] + 1])
         filled = np.flatnonzero((ends - starts > 1) | (data[starts] > ord(" ")))
-        last = data[ends[filled] - 1 - (data[ends[filled] - 1] == ord("\r"))]
-        # Arrow reads across line ends, and crashes on a bare `null`.
-        plain = len(filled) and (data[starts[filled]] == ord("{")).all() and (last == ord("}")).all()
-        table = _parse_block(block) if plain else None
+        table = _parse_block(block) if _suits_arrow(block, starts[filled], ends[filled]) else None
         if table is not None and len(table) == len(filled):
             yield shield_hidden(table).append_column("_line", pa.array(filled + line))
         else:
@@ -75,6 +76,25 @@ def _check_start(block: bytes, location: str) -> None:
         raise InputError(f"{location}:1: its lines end in a carriage return alone. Save it with line feeds")
     if first in (b"{", b"[") or first.startswith(b"[{"):
         raise InputError(f"{location}:1: this is one JSON document. JSON Lines has one object on each line")
+
+
+def _suits_arrow(block: bytes, starts: np.ndarray, ends: np.ndarray) -> bool:
+    """Arrow reads across line ends, and crashes on a bare `null` or on very deep nesting."""
+    data = np.frombuffer(block, np.uint8)
+    last = data[ends - 1 - (data[ends - 1] == ord("\r"))]
+    if not len(starts) or (data[starts] != ord("{")).any() or (last != ord("}")).any():
+        return False
+    # `[` and `{` differ in one bit, as do `]` and `}`.
+    openers = np.flatnonzero(data | 32 == ord("{"))
+    if len(openers) == len(starts):
+        return True
+    closers = np.flatnonzero(data | 32 == ord("}"))
+    depths = np.arange(len(openers)) - np.searchsorted(closers, openers)
+    firsts = np.searchsorted(openers, starts)
+    if (np.maximum.reduceat(depths, firsts) - depths[firsts]).max() > _DEEPEST:
+        return False
+    # Objects with keys of their own would each cost a column, so a few lines are tried first.
+    return len(ends) <= _TRIAL_LINES or _parse_block(block[: ends[_TRIAL_LINES]]) is not None
 
 
 def _parse_block(block: bytes) -> pa.Table | None:
@@ -141,18 +161,22 @@ def _parse_line(line: bytes) -> tuple[dict[str, Any], str | None]:
 
 def _column(values: list[Any]) -> pa.Array:
     """A typed column where one holds these values exactly, and their JSON text otherwise."""
-    kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) <= 1 or kinds == {int, float}:
-        try:
-            column = pa.array(values)
-            if not kinds & {list, dict} or (_is_storable(column.type) and column.to_pylist() == values):
-                return column
-        except (pa.ArrowException, OverflowError, UnicodeEncodeError):
-            pass
+    if _is_regular(values):
+        with suppress(pa.ArrowException, OverflowError, UnicodeEncodeError):
+            return pa.array(values)
     return pa.array([None if value is None else dump_value(value) for value in values], JSON)
 
 
-def _is_storable(kind: pa.DataType) -> bool:
-    """Parquet has no struct without fields."""
-    children = [kind.field(index).type for index in range(kind.num_fields)]
-    return all(map(_is_storable, children)) and kind != pa.struct([])
+def _is_regular(values: list[Any], depth: int = 0) -> bool:
+    """Whether all are of one type, with the same keys in every object. Parquet has no empty struct."""
+    present = [value for value in values if value is not None]
+    kinds = set(map(type, present))
+    if depth > _DEEPEST:
+        return False
+    if kinds == {list}:
+        return _is_regular([item for value in present for item in value], depth + 1)
+    if kinds == {dict}:
+        keys = present[0].keys()
+        is_struct = bool(keys) and all(value.keys() == keys for value in present)
+        return is_struct and all(_is_regular([value[key] for value in present], depth + 1) for key in keys)
+    return len(kinds) <= 1 or kinds == {int, float}

@@ -14,7 +14,7 @@ from qe_spark.errors import QeError
 from qe_spark.formats import folders, jsonl, spreadsheet_writer, wmt_writer
 from qe_spark.formats.columns import put, visible
 from qe_spark.formats.corpus import Corpus, read_scored
-from qe_spark.formats.inputs import CODECS, FORMATS, find_inputs, split_extension, unpacked_name
+from qe_spark.formats.inputs import CODECS, FORMATS, child, find_inputs, split_extension, unpacked_name
 from qe_spark.formats.marks import Mark, bad_marks, is_predicted
 from qe_spark.formats.options import Input
 from qe_spark.runner import LocalRunner, Runner
@@ -104,7 +104,7 @@ def publish(
             size = details.get("model_bytes", 0), details.get("model_parameters", 0)
             wmt_writer.write_submission(map(_read, parts), draft, pair, *size)
         else:
-            _write_xliff(parts, corpus, lambda found: f"{draft}/{unpacked_name(found.name)}", runner)
+            _write_xliff(parts, corpus, lambda found: child(draft, unpacked_name(found.name)), runner)
 
 
 def _extension(location: str) -> str:

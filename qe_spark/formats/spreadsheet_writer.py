@@ -44,7 +44,7 @@ def encode_text(table: pa.Table, separator: str, with_header: bool) -> bytes:
     if with_header:
         # A quoted header shows any reader of a TSV file that quotation marks enclose its cells.
         text.write("\ufeff")
-        quoting = csv.QUOTE_ALL if separator == "\t" else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_ALL if separator == "\t" else csv.QUOTE_MINIMAL
         csv.writer(text, delimiter=separator, quoting=quoting).writerow(_inert(pa.array(table.column_names)))
     writer.writerows(zip(*map(_inert, table.columns), strict=True))
     return text.getvalue().encode()

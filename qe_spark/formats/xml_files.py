@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 
 from lxml import etree
 
 from qe_spark.errors import InputError
 from qe_spark.formats.lines import open_bytes
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 # Trados embeds the whole original document as one text node, which needs `huge_tree`.
 _SETTINGS = {"resolve_entities": "internal", "load_dtd": False, "no_network": True, "huge_tree": True}

@@ -6,13 +6,10 @@ import pyarrow.compute as pc
 
 from qe_spark import storage
 from qe_spark.formats.columns import put
-from qe_spark.formats.corpus import Chunk, ReadOptions, input_size, open_corpus
+from qe_spark.formats.corpus import Chunk, ReadOptions, open_corpus
 from qe_spark.formats.marks import has_marks
 from qe_spark.formats.output import check_output, describe, publish
-from qe_spark.pipelines.job import JobOptions, start_job
-
-# Up to here, one process is done before a JVM would have paid for its start.
-_SMALL_BYTES = 200 << 20
+from qe_spark.pipelines.job import JobOptions, is_small, start_job
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ def convert(
     location: str, output: str, reading: ReadOptions, options: JobOptions, overwrite: bool = False
 ) -> Conversion:
     check_output(output, overwrite, [location, *filter(None, [reading.post_edits])])
-    with start_job("convert", options, small=input_size(location) < _SMALL_BYTES, beside=output) as job:
+    with start_job("convert", options, small=is_small(location), beside=output) as job:
         corpus = open_corpus(location, job.runner, job.work, reading, "convert")
         job.run.log_data("input", location, corpus.digest, corpus.rows)
         work, tokenized = job.work, corpus.tokenized

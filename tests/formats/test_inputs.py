@@ -1,5 +1,6 @@
 import pytest
 
+from qe_spark import storage
 from qe_spark.errors import InputError
 from qe_spark.formats.inputs import find_inputs, input_size
 
@@ -22,6 +23,8 @@ def test_globs_and_uris(save, tmp_path):
     assert names(f"file://{tmp_path}/in/*/*.jsonl") == ["x/c.jsonl"]
     assert names(tmp_path / "in/**/*.jsonl") == ["a.jsonl", "x/c.jsonl", "x/y/d.jsonl"]
     assert names(tmp_path / "in/job [1].csv") == ["job [1].csv"]
+    assert names(f"file://{tmp_path}/in/j*") == ["job [1].csv"]
+    assert storage.read_bytes(find_inputs(f"file://{tmp_path}/in/j*")[0].location) == b"12345"
     assert input_size(str(tmp_path / "in")) == 25
 
 

@@ -31,6 +31,7 @@ def loaded(path, name):
         [2**53 + 1, 0.5],
         [1, "1", None, True, [1], "007"],
         [None, None],
+        [json.loads("[" * 70 + "]" * 70)],
         [None, 1.0, 2.5],
         [{"a": 1}, {"b": 2}, {}],
         [{"a": None}, {"a": "x"}],
@@ -79,6 +80,7 @@ def test_a_field_may_appear_late_and_one_with_no_values_is_text(save, corpus, wr
     [
         (b'{"source": "a", "mt": ', "not a JSON object"),
         (b"null", "not a JSON object"),
+        pytest.param(b'{"x": %s}' % (b"[" * 10**5 + b"]" * 10**5), "not a JSON object", id="deep"),
         (b"[1]", "not a JSON object"),
         (GOOD.strip() * 2, "not a JSON object"),
         (b'{"source": "\xff", "mt": "b"}', "not valid UTF-8"),
