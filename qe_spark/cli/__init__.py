@@ -1,6 +1,8 @@
 """The `qe-spark` command. Each subcommand is a module here, with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -47,6 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     args = build_parser(words[0] if words else None).parse_args(words)
+    # Importing torch and MLflow makes very many lasting objects. Looking among them for garbage,
+    # on the way in and again on the way out, would take a quarter of a small job's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         args.run(args)
     except (QeError, OSError) as error:
