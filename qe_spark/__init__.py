@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from qe_spark.estimator import Engines, Estimator
+    from qe_spark.estimator import Estimator
+    from qe_spark.tables.engines import Engines
 
 __version__ = "0.1.0"
 

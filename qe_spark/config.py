@@ -1,16 +1,20 @@
 """The settings of training. An unknown one is an error."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
 from qe_spark.errors import InputError
 
 Architecture = Literal["compact", "single", "independent", "cascade", "cascade-joint", "bow", "doc2vec"]
+PAPER_NETWORKS = ("single", "independent", "cascade", "cascade-joint")
 Similarity = Literal["bow", "doc2vec"]
+SourceKind = Literal["corpus", "moses", "dictionary"]
+# Executors have another working directory.
+Place = Annotated[str, AfterValidator(lambda place: place if "://" in place else str(Path(place).absolute()))]
 Share = Annotated[float, Field(ge=0, le=0.5)]
 Count = Annotated[int, Field(ge=1)]
 
@@ -46,17 +50,28 @@ class TableSource(Settings):
 
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")] | None = None
     path: str | None = None
-    engine: str | None = None
-    reverse_engine: str | None = None
+    kind: SourceKind | None = None
+    # A shell command or, from Python, a function from a list of phrases to their translations.
+    engine: str | Callable | None = None
+    reverse_engine: str | Callable | None = None
+    phrase_length: Annotated[int, Field(ge=1, le=8)] | None = None
+
+    @model_validator(mode="after")
+    def _is_file_or_engine(self) -> "TableSource":
+        if bool(self.path) == bool(self.engine or self.reverse_engine):
+            raise ValueError("a source has either a path or an engine")
+        return self
 
 
 class TrainConfig(ModelSettings):
     tables: tuple[TableSource, ...] = ()
     own_table: bool = True
     translations: Annotated[int, Field(ge=1, le=1000)] = 20
-    engine_cache: str | None = None
-    source_arpa: str | None = None
-    target_arpa: str | None = None
+    engine_cache: Place | None = None
+    engine_timeout: Annotated[float, Field(gt=0)] = 300
+    source_arpa: Place | None = None
+    target_arpa: Place | None = None
+    check_leaks: bool = True
     folds: Annotated[int, Field(ge=2, le=50)] = 5
     dev_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
     reserved_share: Share = 0.08
@@ -83,8 +98,9 @@ class TrainConfig(ModelSettings):
 
 _BY_ARCHITECTURE: dict[str, dict[str, Any]] = {
     "compact": {"phrase_length": 3, "corrupted_share": 0.08, "learning_rate": 4e-3, "weight_decay": 0.05},
-    "bow": {"threshold_metric": "kneedle"},
-    "doc2vec": {"threshold_metric": "kneedle"},
+    # These two train no network, and need folds only for the reserved segments.
+    "bow": {"threshold_metric": "kneedle", "folds": 2},
+    "doc2vec": {"threshold_metric": "kneedle", "folds": 2},
 }
 # Section 5.5 of Esplà-Gomis et al.
 _PAPER_RECIPE = {

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from qe_spark import output, storage
 from qe_spark.compiled import groups_of
-from qe_spark.errors import InputError, ModelError, QeError
+from qe_spark.errors import InputError, QeError
 from qe_spark.features.blocks import Features
 from qe_spark.features.extractor import Extractor, group_names, ngram_keys
 from qe_spark.models import drift
@@ -21,6 +21,7 @@ from qe_spark.models.prediction import ByLevel, Prediction, join_levels
 from qe_spark.runner import NgramKeys
 from qe_spark.screening import Screened, screen
 from qe_spark.tables import store
+from qe_spark.tables.engines import Engines, EngineTable
 from qe_spark.tables.index import TableIndex
 from qe_spark.text.tokens import Tokens
 
@@ -34,8 +35,6 @@ _TOKENISED_TOGETHER = 20_000
 
 Threshold = str | float | None
 Slices = Mapping[str, pa.Table]
-# Given a table's name and a batch, the pairs in `store.SCHEMA` that an MT engine has for it.
-Engines = Callable[[str, Tokens, Tokens], pa.Table]
 
 
 class Estimator:
@@ -92,7 +91,7 @@ class Estimator:
             results["status"].append(rows.status)
             results["hter"].append(rows.spread(pa.array(prediction.hter)))
             for level, p_bad in prediction.p_bad.items():
-                marks = output.marks(rows.source, rows.mt, level, p_bad, p_bad >= cuts[level])
+                marks = output.marks(rows.source, rows.mt, level, p_bad, (p_bad >= cuts[level]) & (p_bad > 0))
                 results[level].append(rows.spread(marks))
         columns = {
             name: pa.chunked_array(parts, output.RESULTS.field(name).type) for name, parts in results.items()
@@ -153,10 +152,8 @@ class Estimator:
             if not info.engine:
                 keys = ngram_keys(source, mt, {name: info}, self.manifest.phrase_length)
                 slices[name] = store.read_slice(self.table_locations()[name], *keys)
-            elif self.engines:
-                slices[name] = self.engines(name, source, mt)
             else:
-                raise ModelError(f"{self.folder}: the model needs the MT engine '{name}', and none was named")
+                slices[name] = EngineTable(name, info, self.engines).pairs(source, mt)
         return {**self._stored_indexes, **joined, **self._index(slices)}
 
     def familiar_words(self, table: pa.Table, tokenized: bool) -> np.ndarray:
@@ -189,7 +186,7 @@ class Estimator:
     def warm(self) -> Estimator:
         """Do now what the first call would otherwise wait for."""
         self.verify()
-        if self.engines is None and not any(info.engine for info in self.manifest.tables.values()):
+        if not any(info.engine for info in self.manifest.tables.values()):
             self.score("a", "a", tokenized=True)
         return self
 

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
+from qe_spark.cli.engines import add_engine_options, engine_sources
 from qe_spark.cli.options import add_job_options, add_output_options, job_options
 from qe_spark.cli.reading import add_read_options, read_options
 from qe_spark.config import Choices, TrainConfig
@@ -40,13 +41,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a source of bilingual information to add; may be repeated",
     )
     parser.add_argument("--config", metavar="FILE", help="more settings, in YAML or JSON")
+    add_engine_options(parser)
     add_read_options(parser)
     add_job_options(parser)
 
 
 def run(args: Namespace) -> None:
-    given = {name: getattr(args, name) for name in ("source_lang", "target_lang", *_CHOICES, *_NUMBERS)}
-    choices = Choices(args.config, given | {"tables": [{"path": path} for path in args.table]})
+    given = {
+        name: getattr(args, name)
+        for name in ("source_lang", "target_lang", "engine_cache", "engine_timeout", *_CHOICES, *_NUMBERS)
+    }
+    choices = Choices(
+        args.config, given | {"tables": [*({"path": path} for path in args.table), *engine_sources(args)]}
+    )
 
     from qe_spark.pipelines.train import Training, train
 

@@ -5,9 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from qe_spark.config import ModelSettings
+from qe_spark.config import PAPER_NETWORKS, ModelSettings
+from qe_spark.features.baseline import Baseline
 from qe_spark.features.bilingual import Bilingual
 from qe_spark.features.blocks import Features
+from qe_spark.features.bow import BagOfWords
+from qe_spark.features.doc2vec import Doc2Vec
 from qe_spark.features.fluency import Fluency
 from qe_spark.features.group import Batch, FeatureGroup
 from qe_spark.features.lexical import Lexical
@@ -25,6 +28,9 @@ GROUPS: dict[str, type[FeatureGroup]] = {
     "fluency": Fluency,
     "lexical": Lexical,
     "memory": Memory,
+    "baseline": Baseline,
+    "bow": BagOfWords,
+    "doc2vec": Doc2Vec,
 }
 
 
@@ -35,13 +41,16 @@ def group_names(settings: ModelSettings) -> list[str]:
     if settings.architecture == "compact":
         names = ["sbi"] * ("sbi" not in settings.without) + ["surface", "fluency", "lexical", "memory"]
     else:
-        names = settings.features.split("+")
+        names = ["sbi"] + ["fluency", "lexical", "baseline"] * ("baseline" in settings.features)
     return [*names, *settings.similarities]
 
 
 def input_columns(settings: ModelSettings, columns: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     """Of the blocks that were computed, perhaps for several networks, those that this one reads."""
     wanted = set(group_names(settings)) - set(settings.without)
+    if settings.architecture in PAPER_NETWORKS:
+        # The baseline builds on the other groups, which these networks do not read.
+        wanted &= {*settings.features.split("+"), *settings.similarities}
     return {
         block: list(names) for block, names in columns.items() if names and block.partition(".")[0] in wanted
     }

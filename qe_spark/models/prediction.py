@@ -22,7 +22,8 @@ def join_levels(batches: Sequence[ByLevel]) -> ByLevel:
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(logits, -16, 16)))
+    """Only minus infinity gives 0. It stands for a word that the model does not judge, which is always OK."""
+    return (logits != -np.inf) / (1 + np.exp(-np.clip(logits, -16, 16)))
 
 
 def segment_sums(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -93,8 +93,8 @@ def prepare_features(
         f"Training on {rows_of(splits.train):,} segments, and tuning on {rows_of(splits.dev):,}{'' if dev else ' held out'}."
     )
     groups = list(dict.fromkeys([*group_names(config), *groups]))
-    sources = open_sources(job.runner, splits, config, job.work)
-    if "sbi" in groups and not sources and not config.own_table:
+    sources = open_sources(job.runner, splits, groups, config, job.work)
+    if "sbi" in groups and config.features != "baseline" and not sources and not config.own_table:
         raise InputError("without own_table, name a source of bilingual information with --table")
     return config, prepare(job.runner, splits, sources, groups, config, job.work)
 

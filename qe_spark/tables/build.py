@@ -38,8 +38,10 @@ def rank(pairs: pa.Table, side: str, translations: int) -> pa.Table:
     phrases, _ = number_keys(pairs[f"{side}_key"].to_numpy())
     counts = pairs["count"].to_numpy()
     crowded = np.flatnonzero(np.bincount(phrases)[phrases] > translations)
+    # A Moses table gives probabilities, which become totals that differ from row to row.
+    merit = counts / pairs[f"{side}_total"].to_numpy() if f"{side}_total" in pairs.column_names else counts
     order = crowded[
-        np.lexsort((pairs[f"{other}_key"].to_numpy()[crowded], -counts[crowded], phrases[crowded]))
+        np.lexsort((pairs[f"{other}_key"].to_numpy()[crowded], -merit[crowded], phrases[crowded]))
     ]
     best = np.ones(len(pairs), bool)
     best[order] = np.arange(len(order)) - np.searchsorted(phrases[order], phrases[order]) < translations

@@ -130,6 +130,8 @@ def _own_table(view: View, groups: Sequence[str]) -> dict[str, Table]:
 def _translate(runner: Runner, view: View, groups: Sequence[str]) -> View:
     """Align the view's segments, and build their table."""
     config = view.config
+    if not {"sbi", "lexical"} & set(groups):
+        return view
     view = replace(view, aligned=align_parts(runner, view.parts, view.read, f"{view.folder}/aligned"))
     if _has_own_table(view, groups):
         languages = config.source_lang, config.target_lang

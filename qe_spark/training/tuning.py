@@ -82,6 +82,7 @@ def calibrate(dev: Judged, levels: Sequence[str]) -> Calibration:
 
 
 def _platt(logits: np.ndarray, bad: np.ndarray) -> tuple[float, float]:
+    logits, bad = logits[logits != -np.inf], bad[logits != -np.inf]
     design, unchanged = np.column_stack([logits, np.ones(len(logits))]), np.array([1.0, 0.0])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
