@@ -28,6 +28,8 @@ from qe_spark.text.tokens import Tokens
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+    from qe_spark.reports.triage import Triage
+
 # Small enough for features and activations to stay in the processor's cache.
 BATCH_TOKENS = 12_000
 # Large enough for most words to be met several times.
@@ -52,23 +54,24 @@ class Estimator:
         *,
         tokenized: bool = False,
         threshold: Threshold = None,
+        risk: float | None = None,
     ) -> Any:
         """Score two strings, two lists of strings, or a table with `source` and `mt` columns.
 
         The result is a dict, a list of dicts, or a table of the kind given (Arrow or pandas).
+        A tolerated `risk` adds the column `triage`.
         """
         if isinstance(source, str):
-            return self.score([source], [mt], tokenized=tokenized, threshold=threshold)[0]  # type: ignore[list-item]
+            return self.score([source], [mt], tokenized=tokenized, threshold=threshold, risk=risk)[0]  # type: ignore[list-item]
+        score = partial(self.score_table, tokenized=tokenized, threshold=threshold, risk=risk)
         if mt is not None:
             if isinstance(mt, str) or len(source) != len(mt):
                 raise InputError(f"{len(source)} sources need a list of {len(source)} translations")
             table = pa.table({"source": pa.array(source, pa.string()), "mt": pa.array(mt, pa.string())})
-            return self.score_table(table, tokenized, threshold).to_pylist()
+            return score(table).to_pylist()
         if type(source).__module__.partition(".")[0] != "pandas":
-            table = pa.Table.from_pylist(source) if isinstance(source, list) else pa.table(source)
-            return self.score_table(table, tokenized, threshold)
-        table = pa.Table.from_pandas(source, preserve_index=False)
-        return self.score_table(table, tokenized, threshold).to_pandas().set_axis(source.index)
+            return score(pa.Table.from_pylist(source) if isinstance(source, list) else pa.table(source))
+        return score(pa.Table.from_pandas(source, preserve_index=False)).to_pandas().set_axis(source.index)
 
     def transform(
         self, frame: DataFrame, *, tokenized: bool = False, threshold: Threshold = None
@@ -79,7 +82,12 @@ class Estimator:
         return transform(self, frame, tokenized=tokenized, threshold=threshold)
 
     def score_table(
-        self, table: pa.Table, tokenized: bool, threshold: Threshold = None, slices: Slices | None = None
+        self,
+        table: pa.Table,
+        tokenized: bool,
+        threshold: Threshold = None,
+        slices: Slices | None = None,
+        risk: float | None = None,
     ) -> pa.Table:
         """One row out for each row in. `slices` stand in for the tables that they are named after."""
         cuts = self.thresholds(threshold)
@@ -96,7 +104,13 @@ class Estimator:
         columns = {
             name: pa.chunked_array(parts, output.RESULTS.field(name).type) for name, parts in results.items()
         }
-        return output.with_results(table, columns)
+        scored = output.with_results(table, columns)
+        return scored if risk is None else self.triage(risk).mark(scored)
+
+    def triage(self, risk: float) -> Triage:
+        from qe_spark.reports.triage import Triage
+
+        return Triage.at_risk(self.held_out(), risk)
 
     def predict(
         self, source: Tokens, mt: Tokens, joined: Mapping[str, TableIndex] | None = None

@@ -17,10 +17,11 @@ from qe_spark.features.extractor import group_names, input_columns
 from qe_spark.formats.corpus import ReadOptions
 from qe_spark.formats.folders import new_folder
 from qe_spark.formats.output import check_replaceable
-from qe_spark.models.manifest import Manifest
+from qe_spark.models.manifest import HELD_OUT, Manifest
 from qe_spark.pipelines.job import Job, JobOptions, start_job
 from qe_spark.pipelines.reading import languages_of, read_logged
 from qe_spark.progress import note, progress_bar
+from qe_spark.reports.triage import triage_figure, triage_points
 from qe_spark.spark.horovod import check_workers, run_ranks
 from qe_spark.tracking.registry import check_name
 from qe_spark.tracking.runs import Run
@@ -135,6 +136,9 @@ def fit_model(
         {"dev": metrics, "threshold": manifest.thresholds, "best_dev_loss": best.dev_loss, **sizes}
     )
     run.log_dict(manifest.thresholds, "thresholds")
+    if len(held_out := storage.read_parquet(str(folder / HELD_OUT))):
+        run.log_figure(triage_figure(held_out), "plots/triage")
+        run.log_dict(triage_points(held_out), "triage")
     return manifest, metrics
 
 
