@@ -1,3 +1,5 @@
+"""`qe-spark table`."""
+
 from argparse import ArgumentParser, Namespace
 
 from qe_spark.cli.options import add_job_options, add_output_options, job_options
@@ -5,7 +7,14 @@ from qe_spark.cli.reading import add_read_options, read_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="sources with their translations")
+    parser.add_argument(
+        "input",
+        metavar="INPUT",
+        help="a parallel corpus, a Moses phrase table, a glossary or a FreeDict dictionary",
+    )
+    parser.add_argument(
+        "--kind", choices=("corpus", "moses", "dictionary"), help="what INPUT is (default: tell from it)"
+    )
     add_output_options(parser, "the table's folder")
     parser.add_argument(
         "--phrase-length",
@@ -29,14 +38,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from qe_spark.pipelines.table import table
+    from qe_spark.tables.importing import KIND_NAMES, Import, find_kind
 
-    info = table(
-        args.input,
-        args.output,
-        read_options(args),
-        job_options(args),
-        overwrite=args.overwrite,
-        longest=args.phrase_length,
-        translations=args.translations,
+    reading = read_options(args)
+    kind = args.kind or find_kind(args.input, reading)
+    source = Import(args.input, reading, kind, args.phrase_length, args.translations)
+    info = table(source, args.output, job_options(args), overwrite=args.overwrite)
+    print(
+        f"Wrote {info.pairs:,} {info.source_lang}-{info.target_lang} phrase pairs from {KIND_NAMES[kind]} "
+        f"to {args.output}."
     )
-    print(f"Wrote {info.pairs:,} {info.source_lang}-{info.target_lang} phrase pairs to {args.output}.")

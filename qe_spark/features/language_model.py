@@ -46,5 +46,5 @@ def longest_known(slots: np.ndarray, offsets: np.ndarray, keys: np.ndarray) -> n
 
 
 def backoff_behaviour(ending: np.ndarray) -> np.ndarray:
-    """From 0.1 for an unknown word to 1 for a known trigram, given the longest n-gram that ends in each word."""
+    """From 0.1 for an unknown word to 1 for a known trigram, by the longest n-gram ending in each word."""
     return _BEHAVIOUR[np.minimum(ending, 3), np.minimum(np.roll(ending, 1), 2)]

@@ -51,7 +51,7 @@ def _in_translation(
 
 
 def in_pseudo_reference(source: Tokens, mt: Tokens, index: TableIndex, longest_source: int) -> np.ndarray:
-    """Whether each MT word is in the translation that takes, from left to right, the longest phrase's best."""
+    """Whether each MT word is in a greedy translation: the longest phrase's best, from left to right."""
     grid = ngram_grid(source.offsets, source.keys, longest_source)
     hits = look_up(index.forward_slots, grid.ravel()).reshape(grid.shape)
     return _in_translation(source.offsets, hits, index.forward, mt.offsets, mt.keys)

@@ -1,4 +1,4 @@
-"""A small class for each word: its part of speech from a tagger or, without one, a stand-in from its spelling."""
+"""A class for each word: its part of speech from a tagger or, without one, a stand-in from its spelling."""
 
 from collections.abc import Iterable
 from functools import cache, lru_cache
@@ -42,11 +42,14 @@ def load_tagger(language: str) -> Any:
 
 
 class PartsOfSpeech:
-    """HanTa's tags, numbered from 1. Features such as those of `N(soort,ev)` are dropped."""
+    """HanTa's tags, numbered from 1."""
 
     def __init__(self, language: str) -> None:
-        self._tagger = load_tagger(language)
-        plain = {tag: tag[0] + tag[1:].partition("(")[0] for tag in self._tagger.list_postags()}
+        self._tagger = tagger = load_tagger(language)
+        numbers = {tag for followers in tagger.LP_trans_word.values() for tag in followers}
+        tags = {tagger.int2tag[number] for number in numbers} - {"END"}
+        # Dutch has hundreds, such as `N(soort,ev,basis)`, of which only the word class is kept.
+        plain = {tag: tag.partition("(")[0] if len(tags) > 2 * CLASSES else tag for tag in tags}
         self.names = sorted(set(plain.values()))
         self._numbers = {tag: self.names.index(name) + 1 for tag, name in plain.items()}
 

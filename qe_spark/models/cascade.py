@@ -115,7 +115,7 @@ class JointCascade(_Revised):
     def loss(self, inputs: Inputs, stage: int) -> Tensor:
         first = self.first_logits(inputs)
         revised = self.revise(inputs, first)
-        # A position is predicted in isolation once in each window that holds it, and each loss weighs the same.
+        # Each window predicts its positions in isolation too, and every loss weighs the same.
         return torch.stack(
             [
                 summed_loss(revised[level], inputs[f"labels.{level}"])

@@ -1,4 +1,4 @@
-"""The models of Basu et al. (2018): the less a word's source is like those in which it was kept, the worse."""
+"""The models of Basu et al. (2018): a word is BAD when its source is unlike those that it was kept for."""
 
 import torch
 from torch import nn

@@ -17,7 +17,7 @@ def he_linear(inputs: int, outputs: int) -> nn.Linear:
 
 
 class Encoder(nn.Module):
-    """The hidden layer over the features of a word, or of a gap: as wide as they are, with the padding flag."""
+    """The hidden layer over a word's or a gap's features: as wide as they are, with the padding flag."""
 
     def __init__(self, columns: Columns, level: str, dropout: float) -> None:
         super().__init__()
