@@ -46,15 +46,14 @@ def check_output(location: str, overwrite: bool, inputs: Sequence[str] = (), row
         raise QeError(f"{location}: {rows:,} rows do not fit on a sheet. Write .csv, .jsonl or .parquet")
     is_folder = _is_folder(extension, found)
     # Whether XLIFF comes back as a file or a folder depends on the input.
-    _check_place(location, overwrite, inputs, None if extension in _XLIFF and not inputs else is_folder)
+    check_replaceable(location, overwrite, inputs, None if extension in _XLIFF and not inputs else is_folder)
 
 
-def check_replaceable(location: str, overwrite: bool, inputs: Sequence[str] = ()) -> None:
-    """Refuse a place where a folder of any name, to be written by `folders.new_folder`, may not go."""
-    _check_place(storage.absolute(location), overwrite, inputs, is_folder=True)
-
-
-def _check_place(location: str, overwrite: bool, inputs: Sequence[str], is_folder: bool | None) -> None:
+def check_replaceable(
+    location: str, overwrite: bool, inputs: Sequence[str] = (), is_folder: bool | None = True
+) -> None:
+    """Refuse a place where a file, or a folder from `folders.new_folder`, of any name may not go."""
+    location = storage.absolute(location)
     system, path = storage.locate(location)
     info = system.get_file_info(path)
     if info.type == fs.FileType.NotFound:

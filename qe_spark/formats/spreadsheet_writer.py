@@ -25,6 +25,7 @@ EXCEL_ROWS = 1_048_575
 _EXCEL_CHARACTERS = 32_767
 _EXCEL_DIGITS = 15
 _MARKED = {"marked_mt": ("mt", "words", "gaps"), "marked_source": ("source", "source_words")}
+_FIRST_COLUMNS = ("id", "source", "mt", "marked_mt", "hter", "triage", "status")
 _MARK = re.compile("(⟦[^⟧]*⟧|‸)")
 
 
@@ -125,9 +126,7 @@ def _without_marks(table: pa.Table, predicted: bool) -> pa.Table:
     for tags, marks in zip(TAG_COLUMNS, MARK_COLUMNS, strict=True):
         if not predicted and has_marks(table.schema, marks):
             flat = put(flat, tags, mark_field(table, marks, "bad").cast(TAGS))
-    first = [
-        name for name in ("id", "source", "mt", "marked_mt", "hter", "status") if name in flat.column_names
-    ]
+    first = [name for name in _FIRST_COLUMNS if name in flat.column_names]
     return flat.select(first + [name for name in flat.column_names if name not in first])
 
 
