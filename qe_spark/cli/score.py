@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from qe_spark.cli.engines import add_engine_options, engines
 from qe_spark.cli.options import add_job_options, add_model_option, add_output_options, job_options
 from qe_spark.cli.reading import add_read_options, read_options
 
@@ -19,6 +20,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_option(parser)
     add_output_options(parser)
     add_restart_option(parser)
+    parser.add_argument(
+        "--risk",
+        type=float,
+        metavar="SHARE",
+        help="add a `triage` column: accept, post-edit or retranslate, "
+        "where at most this share (such as 0.1) of accepted segments need edits",
+    )
+    parser.add_argument(
+        "--show", type=int, default=0, metavar="N", help="print the N worst segments, marked up"
+    )
     add_scoring_options(parser)
     add_read_options(parser)
     add_job_options(parser)
@@ -27,11 +38,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from qe_spark.pipelines.score import score
 
-    settings = (read_options(args), scoring_options(args), job_options(args))
     summary = score(
-        args.input, args.model, args.output, *settings, overwrite=args.overwrite, restart=args.restart
+        args.input,
+        args.model,
+        args.output,
+        read_options(args),
+        scoring_options(args),
+        job_options(args),
+        overwrite=args.overwrite,
+        restart=args.restart,
+        risk=args.risk,
+        show=args.show,
     )
     print(describe(summary, args.output))
+    if summary.worst is not None:
+        from qe_spark.reports.terminal import show_segments
+
+        print()
+        show_segments(summary.worst)
 
 
 def add_restart_option(parser: ArgumentParser) -> None:
@@ -49,6 +73,7 @@ def add_join_option(parser: ArgumentParser) -> None:
 
 def add_scoring_options(parser: ArgumentParser) -> None:
     """For every command that applies a model."""
+    add_engine_options(parser)
     add_join_option(parser)
     parser.add_argument(
         "--threshold",
@@ -62,7 +87,7 @@ def add_scoring_options(parser: ArgumentParser) -> None:
 def scoring_options(args: Namespace) -> "ScoringOptions":
     from qe_spark.pipelines.scoring import ScoringOptions
 
-    return ScoringOptions(join=args.join, threshold=args.threshold)
+    return ScoringOptions(join=args.join, threshold=args.threshold, engines=engines(args))
 
 
 def describe(summary: "ScoreSummary", output: str) -> str:
@@ -76,6 +101,8 @@ def describe(summary: "ScoreSummary", output: str) -> str:
         "left out": list_counts(summary.left_out),
         "marked BAD": ", ".join(f"{share:.1%} of {level.replace('_', ' ')}" for level, share in shares),
         "mean HTER": "" if hter is None else f"{hter:.3f}",
+        "triage": list_counts(counts_of(summary.tally, "triage")),
+        "": summary.triage,
     }
     headline = f"Wrote {summary.tally['rows']:,} segments to {output} in {summary.seconds:.0f} s."
     return "\n".join([headline, *(f"  {name:<11} {fact}" for name, fact in facts.items() if fact)])

@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,8 @@ from qe_spark.pipelines.job import JobOptions, hidden_beside, is_small, metric_n
 from qe_spark.pipelines.resuming import Tally, add_up, counts_of, resumable, tally_rows
 from qe_spark.pipelines.scoring import ScoringOptions, join_for, score_chunks, with_languages
 from qe_spark.progress import note
+from qe_spark.runner import Runner
+from qe_spark.tables.engines import engine_tables
 from qe_spark.tracking.registry import resolve_model
 
 
@@ -33,6 +35,9 @@ class ScoreSummary:
     tally: Tally
     left_out: dict[str, int]
     seconds: float
+    # What triage can promise at the tolerated risk.
+    triage: str | None = None
+    worst: pa.Table | None = None
 
     def bad_shares(self) -> dict[str, float]:
         return {
@@ -50,6 +55,7 @@ class ScoreSummary:
                 metric_name(status): count for status, count in counts_of(self.tally, "status").items()
             },
             "left_out": {metric_name(reason): count for reason, count in self.left_out.items()},
+            "triage": counts_of(self.tally, "triage"),
             "bad_share": self.bad_shares(),
             "mean_hter": self.mean_hter(),
             "seconds": self.seconds,
@@ -66,43 +72,60 @@ def score(
     *,
     overwrite: bool = False,
     restart: bool = False,
+    risk: float | None = None,
+    show: int = 0,
 ) -> ScoreSummary:
+    """A `risk` adds the `triage` column. The summary holds the `show` worst segments."""
     started = time.monotonic()
     check_output(output, overwrite, [location])
     with start_job("score", options, small=is_small(location), beside=output) as job:
         resolved = resolve_model(model, options.tracking_uri)
         estimator = Estimator(resolved.folder)
         estimator.verify()
+        engines = [table.identity() for table in engine_tables(estimator.manifest.tables, scoring.engines)]
         join, thresholds = join_for(estimator, scoring.join), estimator.thresholds(scoring.threshold)
+        triage = None if risk is None else estimator.triage(risk)
         details = {"model": resolved.uri, **_describe(estimator), "thresholds": thresholds}
-        job.run.log_params({**details, "join": join, "output": storage.absolute(output)})
+        job.run.log_params({**details, "join": join, "risk": risk, "output": storage.absolute(output)})
+
         reading = with_languages(reading, estimator.manifest)
         corpus = open_corpus(location, job.runner, job.work, reading, "score")
         job.run.log_data("input", location, corpus.digest, corpus.rows)
         check_output(output, overwrite, [location], corpus.rows)
+        tokenized, advice = corpus.tokenized, triage.describe() if triage else None
+        details |= {"tokenized": tokenized, "triage": advice, "run_id": job.run.id}
 
-        made_from = {"input": corpus.digest, "model": estimator.manifest.digest, "settings": repr(thresholds)}
+        settings = repr((thresholds, engines, triage))
+        made_from = {"input": corpus.digest, "model": estimator.manifest.digest, "settings": settings}
         with resumable(output, options.work_dir, made_from, restart) as parts:
-            tokenized = corpus.tokenized
 
             def save(model: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> Tally:
-                familiar = model.familiar_words(rows, tokenized).ravel().tolist()
-                tally = tally_scores(scored)
-                tally.update({f"familiar.{place}": count for place, count in enumerate(familiar)})
+                scored = triage.mark(scored) if triage else scored
+                tally = tally_rows(scored, *(["triage"] if triage else []))
+                tally.update(_tally_scores(scored, model.familiar_words(rows, tokenized)))
                 return parts.write(chunk, scored, tally)
 
             earlier, remaining = parts.progress(corpus.chunks)
             tally = add_up([*earlier, *score_chunks(job, estimator, remaining, tokenized, save, scoring)])
-            details["run_id"] = job.run.id
-            publish([*map(parts.location, corpus.chunks)], output, corpus, overwrite, job.runner, details)
+            written = [parts.location(chunk) for chunk in corpus.chunks]
+            worst = _worst(job.runner, written, show) if show > 0 else None
+            publish(written, output, corpus, overwrite, job.runner, details)
         _record_beside_file(output, details)
 
         drift, warning = estimator.drift(np.reshape([tally[f"familiar.{n}"] for n in range(6)], (2, 3)))
         if warning:
             note(warning)
-        summary = ScoreSummary(resolved.uri, join, tally, corpus.left_out, time.monotonic() - started)
+        seconds = time.monotonic() - started
+        summary = ScoreSummary(resolved.uri, join, tally, corpus.left_out, seconds, advice, worst)
         job.run.log_metrics({**summary.metrics(), "drift": drift, "resumed_parts": len(earlier)})
     return summary
+
+
+def _worst(runner: Runner, parts: Sequence[str], count: int) -> pa.Table:
+    from qe_spark.reports.terminal import worst_segments
+
+    found = runner.map(lambda part: worst_segments(storage.read_parquet(part), count), parts, "Choosing")
+    return worst_segments(pa.concat_tables(found), count)
 
 
 def _describe(estimator: Estimator) -> dict[str, Any]:
@@ -125,8 +148,8 @@ def _record_beside_file(output: str, details: Mapping[str, Any]) -> None:
         storage.write_bytes(hidden_beside(output, "qe_spark.json"), json.dumps(details, indent=1).encode())
 
 
-def tally_scores(scored: pa.Table) -> Tally:
-    tally = tally_rows(scored)
+def _tally_scores(scored: pa.Table, familiar_words: np.ndarray) -> dict[str, int]:
+    tally = {f"familiar.{place}": count for place, count in enumerate(familiar_words.ravel().tolist())}
     tally["with_hter"] = pc.count(scored["hter"]).as_py()
     tally["hter"] = pc.sum(scored["hter"], min_count=0).as_py()
     for level in LEVELS:

@@ -13,11 +13,13 @@ import pyarrow as pa
 from qe_spark import storage
 from qe_spark.config import ModelSettings
 from qe_spark.errors import ModelError, QeError
-from qe_spark.estimator import Engines, Estimator
+from qe_spark.estimator import Estimator
 from qe_spark.formats.corpus import Chunk, Corpus, ReadOptions
 from qe_spark.models.manifest import TABLES
 from qe_spark.pipelines.job import Job
 from qe_spark.runner import NgramKeys, Result
+from qe_spark.tables.engines import Engines, engine_tables
+from qe_spark.text.tokens import Tokens
 
 Join = Literal["auto", "broadcast", "shuffle"]
 
@@ -26,6 +28,7 @@ Join = Literal["auto", "broadcast", "shuffle"]
 class ScoringOptions:
     join: Join = "auto"
     threshold: str | float | None = None
+    engines: Engines | None = None
 
 
 def with_languages(reading: ReadOptions, settings: ModelSettings) -> ReadOptions:
@@ -75,7 +78,15 @@ def score_chunks(
     title: str = "Scoring",
 ) -> list[Result]:
     """`apply_model` for some chunks and a verified model, of which `work` also gets the worker's copy."""
+    estimator.engines = options.engines or estimator.engines
     load = ship_model(job, estimator)
+
+    def tokens(chunk: Chunk) -> tuple[Tokens, Tokens]:
+        rows = load().screen(chunk.read(), tokenized)
+        return rows.source, rows.mt
+
+    for table in engine_tables(estimator.manifest.tables, estimator.engines):
+        table.translate(job.runner, tokens, chunks, sum(chunk.rows for chunk in chunks))
 
     def keys(chunk: Chunk) -> NgramKeys:
         return load().ngram_keys(chunk.read(), tokenized)

@@ -11,7 +11,7 @@ from functools import cache
 from typing import TypeVar
 
 from py4j.protocol import Py4JJavaError
-from pyspark import Accumulator, AccumulatorParam, SparkContext
+from pyspark import Accumulator, AccumulatorParam, SparkContext, TaskContext
 from pyspark.errors import PySparkException
 
 from qe_spark.errors import QeError
@@ -42,6 +42,7 @@ class Failures:
 
     def guard(self, position: int, produce: Callable[[], Iterable[Result]]) -> Iterator[Result]:
         """In a task: what `produce` gives, up to such an error."""
+        use_assigned_gpu()
         try:
             yield from produce()
         except QeError as error:
@@ -55,6 +56,15 @@ class Failures:
     def raise_first(self) -> None:
         if self._found.value:
             raise min(self._found.value, key=lambda failure: failure[0])[1]
+
+
+def use_assigned_gpu() -> None:
+    """In a task: make the GPU that Spark gave it, if any, torch's current one."""
+    task = TaskContext.get()
+    if task and (gpus := task.resources().get("gpu")):
+        import torch
+
+        torch.cuda.set_device(int(gpus.addresses[0]))
 
 
 @cache

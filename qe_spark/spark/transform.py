@@ -15,6 +15,8 @@ from qe_spark.estimator import Estimator, Threshold
 from qe_spark.output import RESULTS, with_results
 from qe_spark.pipelines.scoring import cached_estimator
 from qe_spark.spark.shipping import ship, ship_code
+from qe_spark.spark.stages import use_assigned_gpu
+from qe_spark.tables.engines import engine_tables
 
 
 def transform(
@@ -26,6 +28,7 @@ def transform(
             raise InputError(f"there is no `{name}` column, only: {', '.join(frame.columns)}")
     estimator.thresholds(threshold)
     estimator.verify()
+    engine_tables(estimator.manifest.tables, estimator.engines)
     context = frame.sparkSession.sparkContext
     if "PYSPARK_PYTHON" not in os.environ:
         context.pythonExec = sys.executable
@@ -33,6 +36,7 @@ def transform(
     shipped, digest, engines = ship(context, estimator.folder), estimator.manifest.digest, estimator.engines
 
     def score(batches: Iterator[tuple[pa.Array, pa.Array]]) -> Iterator[pa.Array]:
+        use_assigned_gpu()
         model = cached_estimator(shipped(), digest, engines)
         for source, mt in batches:
             scored = model.score_table(pa.table({"source": source, "mt": mt}), tokenized, threshold)
