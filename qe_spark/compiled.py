@@ -6,6 +6,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import pyarrow as pa
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,6 +21,23 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """For the small helpers of inner loops, where passing arrays costs more than the work."""
     return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, item: Any) -> Any:
+    """In a kernel: start loading an item of a contiguous array, counted flat, so that the wait overlaps work."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address, number = (
+            builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t),
+            cgutils.int32_t,
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(3), number(1)])  # to read, keep near, data
+
+    return numba.void(array, numba.int64), generate
 
 
 def string_buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,16 @@ from qe_spark.config import ModelSettings
 from qe_spark.features.blocks import Blocks
 from qe_spark.features.group import Batch, FeatureGroup
 from qe_spark.features.matching import best_match
-from qe_spark.tables.index import KEY, LENGTH, SHARE, WORDS, TableIndex, entry_range, short_key
+from qe_spark.tables.index import (
+    KEY,
+    LENGTH,
+    SHARE,
+    WORDS,
+    TableIndex,
+    entry_range,
+    prefetch_entries,
+    short_key,
+)
 from qe_spark.tables.lookup import capacity, clear, look_up, slot_of
 from qe_spark.tables.ngrams import ngram_grid, pad
 from qe_spark.tables.store import TableInfo
@@ -113,9 +122,9 @@ def _features(
     out = np.zeros((targets[-1] - segments, 12 * longest - 6), np.float32)
     forward_shares, backward_shares = forward.view(np.float32), backward.view(np.float32)
     widest = np.max(targets[1:] - targets[:-1])
-    source_set = np.empty((capacity(len(source_grid) * np.max(sources[1:] - sources[:-1])), 2), np.int32)
+    source_set = np.empty((capacity(4 * len(source_grid) * np.max(sources[1:] - sources[:-1])), 2), np.int32)
     phrase_set = np.empty((0, 2), np.int32)
-    word_set = np.empty((capacity(4 * widest), 2), np.int32)
+    word_set = np.empty((capacity(8 * widest), 2), np.int32)
     following = np.empty(widest, np.int64)
     # For the MT n-gram at each place: where it first occurs, and where it last occurred before.
     first = np.empty((longest, widest, 2), np.int64)
@@ -126,8 +135,10 @@ def _features(
     for segment in range(segments):
         base, width = targets[segment], targets[segment + 1] - targets[segment]
         row, words = base - segment, width - 2
+        for n in range(longest):
+            prefetch_entries(backward, target_hits[n], base, base + width)
 
-        source_mask = clear(source_set, len(source_grid) * (sources[segment + 1] - sources[segment]))
+        source_mask = clear(source_set, 4 * len(source_grid) * (sources[segment + 1] - sources[segment]))
         found, candidates = 0, longest * width
         for n in range(len(source_grid)):
             for start in range(sources[segment], sources[segment + 1] - n):
@@ -139,9 +150,12 @@ def _features(
                     found, candidates = found + 1, candidates + high - low
                 source_set[slot, 0] = key
 
-        if capacity(candidates) > len(phrase_set):
-            phrase_set = np.empty((capacity(candidates), 2), np.int32)
-        phrase_mask = clear(phrase_set, candidates)
+        prefetch_entries(forward, hits, 0, found)
+
+        if capacity(2 * candidates) > len(phrase_set):
+            phrase_set = np.empty((capacity(2 * candidates), 2), np.int32)
+        phrase_mask = clear(phrase_set, 2 * candidates)
+        confirmed = 0  # a bit for each length at which some MT n-gram is in the table
         for n in range(longest):
             for start in range(width - n):
                 key = short_key(target_grid[n, base + start])
@@ -154,10 +168,11 @@ def _features(
                 if not repeated:
                     low, high = entry_range(target_hits[n, base + start])
                     for entry in range(low, high):
-                        if source_set[slot_of(source_set, source_mask, backward[entry, KEY]), 0]:
-                            evidence[n, start, _BACKWARD] += backward_shares[entry, SHARE]
+                        there = source_set[slot_of(source_set, source_mask, backward[entry, KEY]), 0] != 0
+                        evidence[n, start, _BACKWARD] += np.float32(there) * backward_shares[entry, SHARE]
+                        confirmed |= there << n
 
-        word_mask = clear(word_set, 4 * width)
+        word_mask = clear(word_set, 8 * width)
         for place in range(width - 1, -1, -1):
             key = short_key(target_grid[0, base + place])
             slot = slot_of(word_set, word_mask, key)
@@ -169,7 +184,7 @@ def _features(
             for entry in range(low, high):
                 size = forward[entry, LENGTH]
                 present = 0
-                for word in range(size):
+                for word in range(longest):
                     work[0, word] = (
                         word_set[slot_of(word_set, word_mask, forward[entry, WORDS + word]), 1] - 1
                     )
@@ -184,11 +199,14 @@ def _features(
                     ngram = first[size - 1, phrase_set[slot, 1], 0]
                     fresh = evidence[size - 1, ngram, _FORWARD] == 0
                     evidence[size - 1, ngram, _FORWARD] += forward_shares[entry, SHARE]
+                    confirmed |= 1 << size - 1
                 if fresh:
                     matched = best_match(present, size, following, work)
                     _add_alignment(out, row, words, size, 6 * (longest + size - 2), matched, work)
 
         for n in range(longest):
+            if not confirmed >> n & 1:
+                continue
             for place in range(1, words + 1):
                 _add_coverage(
                     out, row + place, 6 * n, (max(1, place - n), min(place, words - n)), first, evidence, n

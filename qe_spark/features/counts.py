@@ -1,4 +1,4 @@
-"""Sums by key over a stream of training segments, stored as four small numbers for each key."""
+"""Sums by key over a stream of training segments, stored as four signed bytes for each key."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from qe_spark import storage
-from qe_spark.tables.lookup import build_slots, look_up, number_keys
+from qe_spark.compiled import inlined, kernel, prefetch
+from qe_spark.tables.index import short_key
+from qe_spark.tables.lookup import AHEAD, number_keys
 
 # Past this many keys the rarest are dropped, so that neither memory nor a model grows without bound.
 MAX_KEYS = 4_000_000
-SCALE = 1024
+# A count is stored as this many times log(1 + count).
+LOG_SCALE = 8
 
 
 def sum_by_key(stream: Iterable[tuple[np.ndarray, np.ndarray]], width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -27,19 +30,55 @@ def sum_by_key(stream: Iterable[tuple[np.ndarray, np.ndarray]], width: int) -> t
     return keys, sums
 
 
+def log_counts(counts: np.ndarray) -> np.ndarray:
+    return LOG_SCALE * np.log1p(counts)
+
+
+@inlined
+def _home(slots: np.ndarray, key: int) -> int:
+    """A slot holds the key's low bits, so its high bits choose the slot."""
+    return ((key >> 32) & (2**30 - 1)) * len(slots) >> 30
+
+
+@inlined
+def _find(slots: np.ndarray, key: int) -> int:
+    slot, short = _home(slots, key), short_key(key)
+    while (slots[slot, 0] != short) & (slots[slot, 0] != 0):
+        slot = slot + 1 if slot + 1 < len(slots) else 0
+    return slot
+
+
+@kernel
+def _build(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    slots = np.zeros((5 * len(keys) // 2 + 1, 2), np.int32)
+    for row in range(len(keys)):
+        slot = _find(slots, keys[row])
+        slots[slot, 0], slots[slot, 1] = short_key(keys[row]), values[row]
+    return slots
+
+
+@kernel
+def _look_up(slots: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    values = np.empty(len(keys), np.int32)
+    for row in range(len(keys)):
+        prefetch(slots, 2 * _home(slots, keys[min(row + AHEAD, len(keys) - 1)]))
+        values[row] = slots[_find(slots, keys[row]), 1]
+    return values
+
+
 def write_values(location: str, keys: np.ndarray, values: np.ndarray) -> None:
-    """Store up to four values for each key. They must lie within ±32."""
-    packed = np.zeros((len(keys), 4), np.int16)
-    packed[:, : values.shape[1]] = np.rint(values * SCALE)
-    storage.write_array(location, build_slots(keys, packed.view(np.int64).ravel()))
+    """Store up to four values for each key, rounded to whole numbers within ±127."""
+    packed = np.zeros((len(keys), 4), np.int8)
+    packed[:, : values.shape[1]] = np.rint(values).clip(-127, 127)
+    storage.write_array(location, _build(keys, packed.view(np.int32).ravel()))
 
 
 class Values:
-    """What `write_values` stored."""
+    """What `write_values` stored. Its slots are half the size of `tables.lookup`'s, as these are a model's bulk."""
 
     def __init__(self, path: Path) -> None:
         self._slots = storage.map_array(path)
 
     def __getitem__(self, keys: np.ndarray) -> np.ndarray:
-        """int16 [*keys.shape, 4]: the values times `SCALE`, or zeros for an unknown key."""
-        return look_up(self._slots, keys.ravel()).view(np.int16).reshape(*keys.shape, 4)
+        """int8 [*keys.shape, 4], with zeros for an unknown key."""
+        return _look_up(self._slots, keys.ravel()).view(np.int8).reshape(*keys.shape, 4)

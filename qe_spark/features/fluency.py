@@ -11,7 +11,7 @@ import numpy as np
 from qe_spark.compiled import offsets_of
 from qe_spark.config import ModelSettings
 from qe_spark.features.blocks import Blocks, on_word_rows
-from qe_spark.features.counts import Values, sum_by_key, write_values
+from qe_spark.features.counts import Values, log_counts, sum_by_key, write_values
 from qe_spark.features.group import Batch, FeatureGroup, View
 from qe_spark.features.templates import Templates
 from qe_spark.tables.store import TableInfo
@@ -80,7 +80,7 @@ class Fluency(FeatureGroup):
         for side in _TEMPLATES:
             keys, counts = sum_by_key((_ones(tokens.keys) for tokens in texts(side)), 1)
             common = counts > max(3, _COMMON * counts.sum())
-            write_values(f"{folder}/words/{side}_words.npy", keys, np.hstack([np.log1p(counts), common]))
+            write_values(f"{folder}/words/{side}_words.npy", keys, np.hstack([log_counts(counts), common]))
         for side, templates in _TEMPLATES.items():
             words, lead = Words(view.learnt("fluency/words"), side), side == "target"
             stream = (
@@ -88,7 +88,7 @@ class Fluency(FeatureGroup):
                 for tokens in texts(side)
             )
             keys, counts = sum_by_key(map(_ones, stream), 1)
-            write_values(f"{folder}/{side}_ngrams.npy", keys, np.log1p(counts))
+            write_values(f"{folder}/{side}_ngrams.npy", keys, log_counts(counts))
 
     def __init__(self, folder: Path, settings: ModelSettings, tables: Mapping[str, TableInfo]) -> None:
         self._words = {side: Words(folder / "words", side) for side in _TEMPLATES}

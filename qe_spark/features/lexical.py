@@ -12,11 +12,11 @@ import pyarrow as pa
 from qe_spark.compiled import inlined, kernel
 from qe_spark.config import ModelSettings
 from qe_spark.features.blocks import Blocks, word_rows
-from qe_spark.features.counts import SCALE
+from qe_spark.features.counts import LOG_SCALE
 from qe_spark.features.group import Batch, FeatureGroup, View
 from qe_spark.tables.alignment import agree, diagonal_prior, favour_runs
 from qe_spark.tables.build import merge_repeats, rank
-from qe_spark.tables.index import KEY, SHARE, TableIndex, arrange, entry_range, short_key
+from qe_spark.tables.index import KEY, SHARE, TableIndex, arrange, entry_range, prefetch_entries, short_key
 from qe_spark.tables.lookup import capacity, clear, look_up, slot_of
 from qe_spark.tables.store import TableInfo
 from qe_spark.text.spelling import likeness, spelling
@@ -50,7 +50,8 @@ def _spread(
 ) -> None:
     """Write each word's translation probabilities into its cells, and note how much of them is there."""
     places, following = scratch
-    mask = clear(places, 4 * len(other))
+    prefetch_entries(entries, hits, 0, len(hits))
+    mask = clear(places, 8 * len(other))
     for place in range(len(other)):
         key = short_key(other[place])
         slot = slot_of(places, mask, key)
@@ -131,7 +132,7 @@ def _compare(source: tuple, mt: tuple, forward: np.ndarray, backward: np.ndarray
     heights, widths = sources[1:] - sources[:-1], targets[1:] - targets[:-1]
     planes = np.empty((_SCORES + 2, np.max(heights * widths)), np.float32)
     longest = max(np.max(heights), np.max(widths))
-    scratch = np.empty((capacity(4 * longest), 2), np.int32), np.empty(longest, np.int32)
+    scratch = np.empty((capacity(8 * longest), 2), np.int32), np.empty(longest, np.int32)
     sums = np.empty(longest, np.float32)
     forward_scores, backward_scores, posterior = planes[_SCORES], planes[_SCORES + 1], planes[_POSTERIOR]
     for segment in range(segments):
@@ -228,7 +229,7 @@ class Lexical(FeatureGroup):
         def side(tokens: Tokens, slots: np.ndarray, log_counts: np.ndarray) -> tuple:
             keys = _words_and_stems(tokens)
             hits = look_up(slots, keys.ravel()).reshape(keys.shape)
-            rarity = np.exp(log_counts * np.float32(-0.5 / SCALE))
+            rarity = np.exp(log_counts * np.float32(-0.5 / LOG_SCALE))
             return tokens.offsets, keys, hits, spelling(tokens).bigrams[tokens.types], rarity
 
         lexicon = self._lexicon

@@ -48,6 +48,17 @@ def best_match(present: int, size: int, following: np.ndarray, work: np.ndarray)
     `work[0]` has the first place of each word in the bit set `present`, and `following` the next place of
     the same word, or -1. Ties go to the shortest span, then the leftmost.
     """
+    # Most phrases match one word, or their words' first places are in order and cannot be bettered.
+    previous, in_order, unique, adjacent = -1, True, True, True
+    for word in range(work.shape[1]):
+        place = work[2, word] = work[0, word]
+        absent = place < 0
+        in_order &= absent | (place > previous)
+        unique &= absent | (following[max(place, 0)] < 0)
+        adjacent &= absent | (previous < 0) | (place == previous + 1)
+        previous = max(previous, place)
+    if in_order & (unique | adjacent):
+        return present
     best = best_length = best_span = 0
     subset = present
     while subset:

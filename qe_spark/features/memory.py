@@ -7,7 +7,7 @@ import numpy as np
 
 from qe_spark.config import ModelSettings
 from qe_spark.features.blocks import UNKNOWN, Blocks
-from qe_spark.features.counts import Values, sum_by_key, write_values
+from qe_spark.features.counts import Values, log_counts, sum_by_key, write_values
 from qe_spark.features.fluency import Fluency, row_offsets
 from qe_spark.features.group import Batch, FeatureGroup, View
 from qe_spark.features.lexical import Lexical
@@ -99,7 +99,9 @@ class Memory(FeatureGroup):
             keys, sums = sum_by_key(observations(level), len(_VALUES))
             seen = sums[:, :1]
             write_values(
-                f"{folder}/{level}.npy", keys, np.hstack([np.log1p(seen), sums[:, 1:] / (seen + _DOUBT)])
+                f"{folder}/{level}.npy",
+                keys,
+                np.hstack([log_counts(seen), 127 * sums[:, 1:] / (seen + _DOUBT)]),
             )
 
     def __init__(self, folder: Path, settings: ModelSettings, tables: Mapping[str, TableInfo]) -> None:

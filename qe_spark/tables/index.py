@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qe_spark import storage
-from qe_spark.compiled import inlined, kernel
+from qe_spark.compiled import inlined, kernel, prefetch
 from qe_spark.tables import store
 from qe_spark.tables.lookup import build_slots, read_only
 from qe_spark.text.hashing import phrase_keys
@@ -31,6 +31,13 @@ def entry_range(value: int) -> tuple[int, int]:
     """The rows of entries that a slot's value stands for."""
     start = value >> _COUNT_BITS
     return start, start + (value & ((1 << _COUNT_BITS) - 1))
+
+
+@inlined
+def prefetch_entries(entries: np.ndarray, hits: np.ndarray, first: int, last: int) -> None:
+    """Start loading the entries of these slot values."""
+    for hit in range(first, last):
+        prefetch(entries, (hits[hit] >> _COUNT_BITS) * entries.shape[1])
 
 
 @kernel

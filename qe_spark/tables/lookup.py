@@ -5,7 +5,10 @@ Keys are hashes already, and never 0, which marks a free slot.
 
 import numpy as np
 
-from qe_spark.compiled import inlined, kernel
+from qe_spark.compiled import inlined, kernel, prefetch
+
+# Tables outgrow the processor's cache, so a slot is fetched this many look-ups before it is needed.
+AHEAD = 24
 
 
 @inlined
@@ -21,7 +24,8 @@ def capacity(entries: int) -> int:
 def slot_of(slots: np.ndarray, mask: int, key: int) -> int:
     """Where `key` is among the first `mask + 1` slots, or the free slot where it would go."""
     slot = key & mask
-    while slots[slot, 0] != key and slots[slot, 0] != 0:
+    # One branch, which is nearly always taken the same way; `and` would make two that are not.
+    while (slots[slot, 0] != key) & (slots[slot, 0] != 0):
         slot = (slot + 1) & mask
     return slot
 
@@ -55,14 +59,9 @@ def look_up(slots: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The value of each key, or 0."""
     values = np.empty(len(keys), np.int64)
     mask = len(slots) - 1
-    # A first pass without branches lets the processor wait for many cache misses at once.
-    for start in range(0, len(keys), 256):
-        end = min(start + 256, len(keys))
-        for row in range(start, end):
-            values[row] = slots[keys[row] & mask, 0]
-        for row in range(start, end):
-            if values[row] != 0:
-                values[row] = slots[slot_of(slots, mask, keys[row]), 1]
+    for row in range(len(keys)):
+        prefetch(slots, 2 * (keys[min(row + AHEAD, len(keys) - 1)] & mask))
+        values[row] = value_of(slots, keys[row])
     return values
 
 
