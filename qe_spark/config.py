@@ -5,11 +5,21 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from qe_spark.errors import InputError
 
-Architecture = Literal["compact", "single", "independent", "cascade", "cascade-joint", "bow", "doc2vec"]
+Architecture = Literal[
+    "compact", "encoder", "single", "independent", "cascade", "cascade-joint", "bow", "doc2vec"
+]
 PAPER_NETWORKS = ("single", "independent", "cascade", "cascade-joint")
 Similarity = Literal["bow", "doc2vec"]
 SourceKind = Literal["corpus", "moses", "dictionary"]
@@ -43,6 +53,15 @@ class ModelSettings(Settings):
     context_of: Literal["both", "words", "gaps"] = "both"
     hidden: Count | None = None
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    encoder_layers: Count = 9
+    tuned_layers: Annotated[int, Field(ge=0)] = 0
+    reduced_precision: bool = True
+    synthetic_labels: bool = False
+
+    @property
+    def is_compact(self) -> bool:
+        """The encoder architecture is the compact one with more to read."""
+        return self.architecture in ("compact", "encoder")
 
 
 class TableSource(Settings):
@@ -61,6 +80,10 @@ class TableSource(Settings):
         if bool(self.path) == bool(self.engine or self.reverse_engine):
             raise ValueError("a source has either a path or an engine")
         return self
+
+
+def _hub_id_or_folder(name: str) -> str:
+    return str(Path(name).absolute()) if Path(name).is_dir() else name
 
 
 class TrainConfig(ModelSettings):
@@ -86,6 +109,22 @@ class TrainConfig(ModelSettings):
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     average_weights: bool = True
+    accumulate: Count = 1
+    encoder: Annotated[str, AfterValidator(_hub_id_or_folder)] = "FacebookAI/xlm-roberta-base"
+    tuning_rate: Annotated[float, Field(gt=0)] = 2e-5
+    mt_engine: str | None = None
+
+    @field_validator("encoder", "encoder_layers", "tuned_layers", "tuning_rate")
+    @classmethod
+    def _is_for_an_encoder(cls, value: Any, info: ValidationInfo) -> Any:
+        if (
+            info.data.get("architecture") != "encoder"
+            and value != cls.model_fields[str(info.field_name)].default
+        ):
+            raise ValueError("this setting needs --architecture encoder")
+        if info.field_name == "tuned_layers" and value > info.data.get("encoder_layers", value):
+            raise ValueError(f"encoder_layers keeps only {info.data['encoder_layers']}")
+        return value
 
     def model_settings(self) -> ModelSettings:
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
@@ -102,6 +141,7 @@ _BY_ARCHITECTURE: dict[str, dict[str, Any]] = {
     "bow": {"threshold_metric": "kneedle", "folds": 2},
     "doc2vec": {"threshold_metric": "kneedle", "folds": 2},
 }
+_BY_ARCHITECTURE["encoder"] = _BY_ARCHITECTURE["compact"] | {"patience": 2}
 # Section 5.5 of Esplà-Gomis et al.
 _PAPER_RECIPE = {
     "restarts": 10,
@@ -118,6 +158,10 @@ def make_config(**values: Any) -> TrainConfig:
     defaults = _BY_ARCHITECTURE.get(given.architecture, {}) | (
         _PAPER_RECIPE if given.recipe == "paper" else {}
     )
+    if given.synthetic_labels or given.mt_engine:
+        # Made-up mistakes are not worth remembering, and no risk can be measured on synthetic labels.
+        defaults |= {} if given.mt_engine else {"without": ("memory",)}
+        values |= {"synthetic_labels": True, "reserved_share": 0.0}
     return TrainConfig(**defaults | values)
 
 

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from qe_spark import output, storage
 from qe_spark.compiled import groups_of
-from qe_spark.errors import InputError, QeError
+from qe_spark.errors import InputError, ModelError, QeError
 from qe_spark.features.blocks import Features
 from qe_spark.features.extractor import Extractor, group_names, ngram_keys
+from qe_spark.formats.options import BLOCK_ROWS
 from qe_spark.models import drift
 from qe_spark.models import manifest as files
 from qe_spark.models.prediction import ByLevel, Prediction, join_levels
@@ -23,7 +24,7 @@ from qe_spark.screening import Screened, screen
 from qe_spark.tables import store
 from qe_spark.tables.engines import Engines, EngineTable
 from qe_spark.tables.index import TableIndex
-from qe_spark.text.tokens import Tokens
+from qe_spark.text.tokens import Tokens, base_language
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -46,6 +47,18 @@ class Estimator:
         self.folder = Path(folder).absolute()
         self.manifest = files.read_manifest(self.folder)
         self.engines = engines
+
+    @property
+    def chunk_rows(self) -> int:
+        """The most that one task should score, so that a slow model's work is shared out and saved often."""
+        return 1_000 if self.manifest.architecture == "encoder" else BLOCK_ROWS
+
+    def check_languages(self, wanted: tuple[str, str]) -> None:
+        known = self.manifest.source_lang, self.manifest.target_lang
+        if list(map(base_language, known)) != list(map(base_language, wanted)):
+            raise ModelError(
+                f"{self.folder}: the model is for {' to '.join(known)}, not {' to '.join(wanted)}"
+            )
 
     def score(
         self,

@@ -41,9 +41,26 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a source of bilingual information to add; may be repeated",
     )
     parser.add_argument("--config", metavar="FILE", help="more settings, in YAML or JSON")
+    _add_encoder_options(parser)
     add_engine_options(parser)
     add_read_options(parser)
     add_job_options(parser)
+
+
+def _add_encoder_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("with --architecture encoder").add_argument
+    add("--encoder", metavar="ID|FOLDER", help=f"default: {TrainConfig.model_fields['encoder'].default}")
+    add("--tuned-layers", type=int, metavar="N", help="fine-tune its top N layers (default: 0, frozen)")
+    add = parser.add_argument_group("with few post-edits, or none").add_argument
+    add("--teacher", metavar="MODEL", help="learn also from this model's scores for --unlabeled")
+    add("--unlabeled", metavar="INPUT", help="sources and MT that nobody has post-edited")
+    add("--restart", action="store_true", help="discard the teacher's scores from an unfinished run")
+    add(
+        "--cold-start", dest="synthetic_labels", action="store_const", const=True,
+        help="TRAIN holds human translations, in which to make mistakes (a TMX or parallel corpus implies it)",
+    )  # fmt: skip
+    add("--mt-engine", metavar="COMMAND", help="cold start by labelling this engine's output against TRAIN")
+    add("--from", dest="start", metavar="MODEL", help="go on from this model, keeping its tables")
 
 
 def run(args: Namespace) -> None:
@@ -51,16 +68,30 @@ def run(args: Namespace) -> None:
         name: getattr(args, name)
         for name in ("source_lang", "target_lang", "engine_cache", "engine_timeout", *_CHOICES, *_NUMBERS)
     }
+    given |= {
+        name: getattr(args, name) for name in ("encoder", "tuned_layers", "synthetic_labels", "mt_engine")
+    }
     choices = Choices(
         args.config, given | {"tables": [*({"path": path} for path in args.table), *engine_sources(args)]}
     )
 
     from qe_spark.pipelines.train import Training, train
 
-    training = Training(args.data, args.dev, args.output, args.name, args.overwrite, read_options(args))
+    training = Training(
+        args.data,
+        args.dev,
+        args.output,
+        args.name,
+        args.overwrite,
+        read_options(args),
+        args.start,
+        args.teacher,
+        args.unlabeled,
+        args.restart,
+    )
     trained = train(training, choices, job_options(args))
     print(
-        f"Trained `{trained.manifest.architecture}` on {trained.manifest.training_segments:,} segments. On dev:"
+        f"Trained `{trained.manifest.architecture}` on {trained.manifest.training_segments:,} segments. On dev{' (synthetic labels)' * (trained.manifest.synthetic_labels and not args.dev)}:"
     )
     for level, scores in trained.metrics.items():
         shown = ("pearson", "mae") if level == "hter" else ("mcc", "f1-mult", "f1-bad")

@@ -11,6 +11,7 @@ from qe_spark.features.bilingual import Bilingual
 from qe_spark.features.blocks import Features
 from qe_spark.features.bow import BagOfWords
 from qe_spark.features.doc2vec import Doc2Vec
+from qe_spark.features.encoder import Encoder
 from qe_spark.features.fluency import Fluency
 from qe_spark.features.group import Batch, FeatureGroup
 from qe_spark.features.lexical import Lexical
@@ -28,6 +29,7 @@ GROUPS: dict[str, type[FeatureGroup]] = {
     "fluency": Fluency,
     "lexical": Lexical,
     "memory": Memory,
+    "encoder": Encoder,
     "baseline": Baseline,
     "bow": BagOfWords,
     "doc2vec": Doc2Vec,
@@ -38,8 +40,9 @@ def group_names(settings: ModelSettings) -> list[str]:
     """The groups to compute, in order: a group may use what earlier ones learnt and gave."""
     if settings.architecture in ("bow", "doc2vec"):
         return [settings.architecture]
-    if settings.architecture == "compact":
+    if settings.is_compact:
         names = ["sbi"] * ("sbi" not in settings.without) + ["surface", "fluency", "lexical", "memory"]
+        names += ["encoder"] * (settings.architecture == "encoder")
     else:
         names = ["sbi"] + ["fluency", "lexical", "baseline"] * ("baseline" in settings.features)
     return [*names, *settings.similarities]

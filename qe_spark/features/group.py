@@ -95,6 +95,8 @@ class FeatureGroup:
 
     # The feature names in each block that networks read. A block that is not listed is not standardised.
     columns: Mapping[str, Sequence[str]]
+    # A group that never sees post-edits or labels is learnt once, for all folds.
+    cross_fitted = True
 
     @classmethod
     def learn(cls, view: View, folder: str) -> None:

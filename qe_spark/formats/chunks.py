@@ -1,7 +1,7 @@
 """Chunks: the runs of input rows that later tasks read, all in one schema."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -84,6 +84,16 @@ def group_spans(spans: Sequence[Span], slots: int) -> Iterator[tuple[Span, ...]]
             group.append(span)
             rows, size = rows + span.rows, size + span_size
         yield tuple(group)
+
+
+def cut_chunks(chunks: Sequence[Chunk], most: int) -> list[Chunk]:
+    smaller: list[Chunk] = []
+    for chunk in chunks:
+        shares = groupby(_share(chunk.spans, most), key=lambda pair: pair[0])
+        for number, spans in enumerate([tuple(span for _, span in run) for _, run in shares] or [()]):
+            first_row, rows = chunk.first_row + number * most, sum(span.rows for span in spans)
+            smaller.append(replace(chunk, index=len(smaller), first_row=first_row, rows=rows, spans=spans))
+    return smaller
 
 
 def _share(spans: Sequence[Span], share: int) -> Iterator[tuple[int, Span]]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from qe_spark import storage
 from qe_spark.errors import InputError
-from qe_spark.formats.chunks import Chunk, Span, common_schema, group_spans
+from qe_spark.formats.chunks import Chunk, Span, common_schema, cut_chunks, group_spans
 from qe_spark.formats.columns import HIDDEN, missing_column
 from qe_spark.formats.inputs import find_inputs, input_size, is_compressed
 from qe_spark.formats.languages import LANGUAGE_TAG, primary
@@ -42,6 +42,10 @@ class Corpus:
     chunks: list[Chunk]
     inputs: list[Input]
     options: ReadOptions
+
+    def in_chunks_of(self, rows: int) -> "Corpus":
+        """The same rows, with no chunk larger than this."""
+        return replace(self, chunks=cut_chunks(self.chunks, rows))
 
     def read(self) -> pa.Table:
         """All rows at once, for an input that is known to be small."""

@@ -64,7 +64,7 @@ class Convolution(nn.Module):
         return out
 
 
-def _partners(values: Tensor, links: Tensor, own: Rows, other: Rows, lead: int) -> Tensor:
+def partners(values: Tensor, links: Tensor, own: Rows, other: Rows, lead: int) -> Tensor:
     """The row of `values` that each link points to, or zeros."""
     places = torch.where(links >= 0, other.starts[own.segment] + links + lead, len(values))
     return functional.pad(values, (0, 0, 0, 1)).index_select(0, places)
@@ -95,7 +95,7 @@ class Compact(Network):
         source = self.source_layer(self.read_source(inputs), source_rows)
         read = self._active(source)
         mt = self.read_mt(inputs).add_(
-            self.from_source(_partners(read, inputs["links.words"], rows, source_rows, 0))
+            self.from_source(partners(read, inputs["links.words"], rows, source_rows, 0))
         )
         mt = self.layers[0](mt, rows)
 
@@ -109,7 +109,7 @@ class Compact(Network):
         tags = self.mt_head(mt)
 
         source = source + for_source.index_select(0, source_rows.segment)
-        source = source + _partners(self.to_source(mt), inputs["links.source_words"], source_rows, rows, 1)
+        source = source + partners(self.to_source(mt), inputs["links.source_words"], source_rows, rows, 1)
         source_tags = self.source_head(source.relu())
 
         expected = tags.sigmoid() * torch.cat([rows.exists(-1), torch.ones_like(rows.exists(-1))], dim=1)

@@ -1,14 +1,15 @@
 """What all networks share: their input, its standardisation and the loss."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from qe_spark.config import ModelSettings
+from qe_spark.config import ModelSettings, TrainConfig
 from qe_spark.features.blocks import UNKNOWN, Features
 
 Columns = Mapping[str, Sequence[str]]
@@ -101,6 +102,15 @@ class Network(nn.Module):
 
     def forward(self, inputs: Inputs) -> Logits:
         raise NotImplementedError
+
+    def open(self, folder_of: Callable[[str], Path]) -> None:
+        """Build the parts that come from a feature group's files. It precedes training or loading weights."""
+
+    def for_scoring(self) -> "Network":
+        return self.eval()
+
+    def learning_rate(self, config: TrainConfig, stage: int) -> float:
+        return config.learning_rate
 
     def stages(self) -> list[list[nn.Parameter]]:
         """The parameters to train, in turn. Each stage stops early by its own loss."""

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,9 @@ from typing import Any
 
 from qe_spark import storage
 from qe_spark.config import Choices, TrainConfig
+from qe_spark.encoder.pretrained import check_encoder
 from qe_spark.errors import InputError
+from qe_spark.estimator import Estimator
 from qe_spark.evaluation import plots
 from qe_spark.evaluation.metrics import calibration_error, confusion, hter_metrics, tag_metrics
 from qe_spark.features.extractor import group_names, input_columns
@@ -20,12 +22,15 @@ from qe_spark.formats.output import check_replaceable
 from qe_spark.models.manifest import HELD_OUT, Manifest
 from qe_spark.pipelines.job import Job, JobOptions, start_job
 from qe_spark.pipelines.reading import languages_of, read_logged
+from qe_spark.pipelines.teaching import Teaching
 from qe_spark.progress import note, progress_bar
 from qe_spark.reports.triage import triage_figure, triage_points
 from qe_spark.spark.horovod import check_workers, run_ranks
-from qe_spark.tracking.registry import check_name
+from qe_spark.tracking.registry import check_name, resolve_model
 from qe_spark.tracking.runs import Run
 from qe_spark.training.assembly import assemble
+from qe_spark.training.cold_start import has_no_mt, with_made_mt
+from qe_spark.training.continuation import inherit, prepare_from
 from qe_spark.training.crossfit import Prepared, prepare
 from qe_spark.training.loop import Fitted, fit
 from qe_spark.training.ranks import Report
@@ -44,6 +49,11 @@ class Training:
     name: str | None = None
     overwrite: bool = False
     options: ReadOptions = field(default_factory=ReadOptions)
+    # A model to go on from.
+    start: str | None = None
+    teacher: str | None = None
+    unlabeled: str | None = None
+    restart: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,13 +65,27 @@ class Trained:
 
 
 def train(training: Training, choices: Choices, options: JobOptions) -> Trained:
-    inputs = [place for place in (training.data, training.dev) if place]
+    inputs = [place for place in (training.data, training.dev, training.unlabeled) if place]
     if training.output:
         check_replaceable(training.output, training.overwrite, inputs)
     if training.name:
         check_name(training.name)
-    with start_job("train", options, beside=training.output) as job, tempfile.TemporaryDirectory() as scratch:
-        config, prepared = prepare_features(job, training, choices)
+    if bool(training.teacher) != bool(training.unlabeled):
+        raise InputError("--teacher and --unlabeled go together")
+    with (
+        start_job("train", options, beside=training.output) as job,
+        tempfile.TemporaryDirectory() as scratch,
+        ExitStack() as kept,
+    ):
+        start = teaching = None
+        if training.start:
+            resolved = resolve_model(training.start, options.tracking_uri)
+            inherit(choices, start := Estimator(resolved.folder))
+            job.run.log_params({"from": resolved.uri})
+        if training.teacher and training.unlabeled:
+            place = training.output or training.name or "model"
+            teaching = Teaching(training.teacher, training.unlabeled, place, training.restart, options, kept)
+        config, prepared = prepare_features(job, training, choices, start=start, teaching=teaching)
         folder = Path(scratch)
         manifest, metrics = fit_model(job, job.run, prepared, config, folder)
         if training.output:
@@ -75,13 +99,26 @@ def train(training: Training, choices: Choices, options: JobOptions) -> Trained:
 
 
 def prepare_features(
-    job: Job, training: Training, choices: Choices, groups: Sequence[str] = ()
+    job: Job,
+    training: Training,
+    choices: Choices,
+    groups: Sequence[str] = (),
+    *,
+    start: Estimator | None = None,
+    teaching: Teaching | None = None,
 ) -> tuple[TrainConfig, Prepared]:
     """All that comes before the network. Name more feature `groups` to train several kinds on the result."""
-    check_workers(job.runner, choices.config("", "").workers)
+    if has_no_mt(training.data):
+        choices.values["synthetic_labels"] = True
+    config = choices.config("", "")
+    check_workers(job.runner, config.workers)
+    if config.architecture == "encoder" and not start:
+        check_encoder(config.encoder, config.encoder_layers)
     languages = {name: choices.values.get(name) for name in ("source_lang", "target_lang")}
     options = replace(training.options, **languages)
-    data = read_logged(job, "train", training.data, options)
+    data = read_logged(
+        job, "train", training.data, options, "parallel" if config.synthetic_labels else "train"
+    )
     config = choices.config(*languages_of(data))
     options = replace(
         options, source_lang=config.source_lang, target_lang=config.target_lang, post_edits=None
@@ -89,10 +126,18 @@ def prepare_features(
     dev = read_logged(job, "dev", training.dev, options) if training.dev else None
     job.run.log_params(_parameters(config))
 
+    if config.synthetic_labels:
+        data = with_made_mt(job.runner, data, config, job.work)
+    if start:
+        config = config.model_copy(update={"folds": 1})
     splits = make_splits(job.runner, data, dev, config, job.work)
     note(
         f"Training on {rows_of(splits.train):,} segments, and tuning on {rows_of(splits.dev):,}{'' if dev else ' held out'}."
     )
+    if teaching:
+        splits = teaching(job, splits, options, config)
+    if start:
+        return config, prepare_from(job.runner, splits, start, config, job.work)
     groups = list(dict.fromkeys([*group_names(config), *groups]))
     sources = open_sources(job.runner, splits, groups, config, job.work)
     if "sbi" in groups and config.features != "baseline" and not sources and not config.own_table:
@@ -124,6 +169,7 @@ def fit_model(
                 moments=prepared.moments,
                 train=prepared.train,
                 dev=prepared.dev,
+                whole=prepared.whole,
             )
             fitted = run_ranks(job.runner, work, config.workers, log_epoch)
             own.log_metrics({"best_dev_loss": fitted.dev_loss})
@@ -145,7 +191,7 @@ def fit_model(
 def _parameters(config: TrainConfig) -> dict[str, Any]:
     """Without engines' commands, which may hold keys."""
     tables = [source.path or f"engine {source.name}" for source in config.tables]
-    return config.model_dump(exclude={"tables"}) | {"tables": tables}
+    return config.model_dump(exclude={"tables", "mt_engine"}) | {"tables": tables}
 
 
 def _log_dev(run: Run, manifest: Manifest, dev: Judged) -> dict[str, dict[str, float]]:

@@ -22,6 +22,10 @@ def assemble(
     folder: Path, prepared: Prepared, config: TrainConfig, columns: Mapping[str, list[str]], weights: bytes
 ) -> tuple[files.Manifest, Judged]:
     """Tune on dev and write the model. Also returns the network's logits for dev."""
+    groups = group_names(config)
+    for group in groups:
+        if storage.exists(learnt := f"{prepared.whole.folder}/{files.EVIDENCE}/{group}"):
+            storage.copy_folder(learnt, str(folder / files.EVIDENCE / group))
     storage.write_bytes(str(folder / files.WEIGHTS), weights)
     network = load_network(config, columns, folder / files.WEIGHTS)
     dev = Judged.of(network, prepared.dev)
@@ -31,19 +35,17 @@ def assemble(
         str(folder / files.HELD_OUT), held_out_efforts(network, prepared.reserved, calibration)
     )
 
-    groups = group_names(config)
-    for group in groups:
-        if storage.exists(learnt := f"{prepared.whole.folder}/{files.EVIDENCE}/{group}"):
-            storage.copy_folder(learnt, str(folder / files.EVIDENCE / group))
     tables = prepared.tables if "sbi" in groups else {}
     for name, table in tables.items():
         if not table.info.engine:
             _copy_table(table.location, str(folder / files.TABLES / name))
             if storage.exists(table.index):
                 storage.copy_folder(table.index, str(folder / files.INDEXES / name))
-    for number, part in enumerate([*prepared.splits.train, *prepared.splits.dev]):
+    inherited = storage.list_files(f"{prepared.whole.folder}/{files.DIGESTS}")
+    own = [part.location for part in (*prepared.splits.train, *prepared.splits.dev)]
+    for number, part in enumerate([*own, *inherited]):
         storage.write_parquet(
-            f"{folder}/{files.DIGESTS}/{number}.parquet", storage.read_parquet(part.location, ["digest"])
+            f"{folder}/{files.DIGESTS}/{number}.parquet", storage.read_parquet(part, ["digest"])
         )
 
     familiarity = _write_vocabulary(folder / files.VOCABULARY, prepared)

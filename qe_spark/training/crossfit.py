@@ -1,7 +1,7 @@
 """Features for training. Each segment's come from tables and counts that never saw its post-edit."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -83,9 +83,19 @@ def prepare(
     else:
         views = [_translate(runner, view, groups) for view in views]
         runner.map(partial(_learn, groups=groups), views, "Cross-fitting")
+    return describe(runner, splits, views, lambda view: _own_table(view, groups) | given, groups)
 
+
+def describe(
+    runner: Runner,
+    splits: Splits,
+    views: Sequence[View],
+    tables: Callable[[View], dict[str, Table]],
+    groups: Sequence[str],
+) -> Prepared:
+    """The features of dev from the first view, and of each fold from its own."""
     tasks = [
-        _Task(view, part, _own_table(view, groups) | given, groups)
+        _Task(view, part, tables(view), groups, views[0])
         for view in views
         for part in (splits.dev if view.fold is None else splits.train)
     ]
@@ -150,7 +160,8 @@ def _learn(view: View, groups: Sequence[str]) -> None:
     for table in _own_table(view, groups).values():
         index_table(table.location, table.index, view.config.phrase_length)
     for name in groups:
-        GROUPS[name].learn(view, f"{view.folder}/{EVIDENCE}/{name}")
+        if GROUPS[name].cross_fitted or view.fold is None:
+            GROUPS[name].learn(view, f"{view.folder}/{EVIDENCE}/{name}")
 
 
 def _add(total: Moments, more: Moments) -> None:
@@ -172,6 +183,7 @@ class _Task:
     part: Part
     tables: Mapping[str, Table]
     groups: Sequence[str]
+    whole: View
 
     def rows(self) -> dict[str, pa.Table]:
         table, config = storage.read_parquet(self.part.location), self.view.config
@@ -221,4 +233,5 @@ class _Task:
         return {name: table.info for name, table in self.tables.items()}
 
     def _folder_of(self, group: str) -> Path:
-        return self.view.learnt(group) if storage.exists(f"{self.view.folder}/{EVIDENCE}/{group}") else Path()
+        view = self.view if GROUPS[group].cross_fitted else self.whole
+        return view.learnt(group) if storage.exists(f"{view.folder}/{EVIDENCE}/{group}") else Path()

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
+from qe_spark import storage
 from qe_spark.config import TrainConfig
 from qe_spark.errors import QeError
 from qe_spark.features.blocks import Features
+from qe_spark.features.group import View
 from qe_spark.models.architectures import build_network
+from qe_spark.models.manifest import WEIGHTS
 from qe_spark.models.network import Columns, Inputs, Network, Standardised
 from qe_spark.training.ranks import Ranks
 from qe_spark.training.shards import Shard, Stream
@@ -36,7 +39,7 @@ class Optimiser:
 
     def __init__(self, network: Network, stage: int, config: TrainConfig, ranks: Ranks) -> None:
         self._network, self._stage, self._ranks = network, stage, ranks
-        self.parameters = network.stages()[stage]
+        self.parameters, self._parts = network.stages()[stage], config.accumulate
         network.requires_grad_(False)
         # The gradients are views of one buffer, which ends in the loss and the tokens: one all-reduce a step.
         sizes = [parameter.numel() for parameter in self.parameters]
@@ -44,29 +47,47 @@ class Optimiser:
         for parameter, gradient in zip(self.parameters, self._buffer[:-2].split(sizes), strict=True):
             parameter.requires_grad_().grad = gradient.view_as(parameter)
         self._adam = torch.optim.AdamW(
-            self.parameters, config.learning_rate, weight_decay=config.weight_decay, fused=True
+            self.parameters,
+            network.learning_rate(config, stage),
+            weight_decay=config.weight_decay,
+            fused=True,
         )
 
     def step(self, batch: Features | None) -> float:
         """Learn from this rank's part of a global batch. Returns the loss a token."""
         self._buffer.zero_()
-        if batch is not None:
-            loss = self._network.loss(Inputs(batch, self._ranks.device), self._stage)
+        for part in _parts(batch, self._parts):
+            loss = self._network.loss(Inputs(part, self._ranks.device), self._stage)
             loss.backward()
-            self._buffer[-2], self._buffer[-1] = loss.detach(), int(batch.row_offsets[-1])
+            self._buffer[-2] += loss.detach()
+            self._buffer[-1] += int(part.row_offsets[-1])
         total = self._ranks.sum(self._buffer)
         torch.div(total, total[-1].clamp(min=1), out=self._buffer)
         self._adam.step()
         return float(self._buffer[-2])
 
 
-def initial_network(config: TrainConfig, columns: Columns, moments: Mapping[str, np.ndarray]) -> Network:
+def _parts(batch: Features | None, count: int) -> list[Features]:
+    """Gradients accumulate over the parts of a batch, so that only one has to fit in memory."""
+    if batch is None or count == 1:
+        return [] if batch is None else [batch]
+    return [batch.take(rows) for rows in np.array_split(np.arange(len(batch)), min(count, len(batch)))]
+
+
+def initial_network(
+    config: TrainConfig, columns: Columns, moments: Mapping[str, np.ndarray], whole: View | None = None
+) -> Network:
     """The same on every rank, as it depends on the seed alone."""
     torch.manual_seed(config.seed)
     network = build_network(config, columns)
     for module in network.modules():
         if isinstance(module, Standardised):
             module.adapt(moments)
+    if whole:
+        network.open(whole.learnt)
+        # Only the copy of a model that is being continued has weights. They lack any layers newly to be tuned.
+        if storage.exists(weights := f"{whole.folder}/{WEIGHTS}"):
+            network.load_state_dict(load(storage.read_bytes(weights)), strict=False)
     return network
 
 
@@ -77,9 +98,10 @@ def fit(
     moments: Mapping[str, np.ndarray],
     train: Sequence[Shard],
     dev: Sequence[Shard],
+    whole: View | None = None,
 ) -> Fitted:
     """Train each stage of a network until its dev loss stops falling, and keep its best epoch."""
-    network = initial_network(config, columns, moments).to(ranks.device)
+    network = initial_network(config, columns, moments, whole).to(ranks.device)
     torch.manual_seed(config.seed + (ranks.rank + 1 << 32))
     streams = (
         Stream(train, config.batch_size, ranks.rank, ranks.size),

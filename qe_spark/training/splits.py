@@ -96,7 +96,7 @@ def _segments(table: pa.Table, tokenized: bool, config: TrainConfig) -> pa.Table
     languages = config.source_lang, config.target_lang
     table = labelled(
         table, *languages, tokenized, config.scheme, use_given=True, rederive_gaps=config.rederives_gaps,
-        with_source=config.architecture == "compact",
+        with_source=config.is_compact,
     )  # fmt: skip
     source, mt = (
         tokenize(table["source"], languages[0], tokenized),
