@@ -1,8 +1,8 @@
 """The `label` job: true tags and HTER from post-edits, in the shape of `score`'s output."""
 
-from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,7 +15,6 @@ from qe_spark.labels.columns import labelled, place_of
 from qe_spark.output import OK, marks, with_results
 from qe_spark.pipelines.job import JobOptions, is_small, start_job
 from qe_spark.pipelines.reading import read_logged
-from qe_spark.pipelines.score import tally_scores
 from qe_spark.text.tokens import tokenize
 
 UNKNOWN_LANGUAGE = "und"
@@ -47,15 +46,17 @@ def label(
         parts = [f"{job.work}/part-{chunk.index}.parquet" for chunk in corpus.chunks]
         source_lang, target_lang, tokenized = corpus.source_lang, corpus.target_lang, corpus.tokenized
 
-        def write_part(chunk: Chunk) -> Counter[str]:
+        def write_part(chunk: Chunk) -> np.ndarray:
             table = true_marks(chunk.read(), source_lang, target_lang, tokenized, scheme)
             storage.write_parquet(parts[chunk.index], describe(table, tokenized))
-            return tally_scores(table)
+            flags = [pc.struct_field(pc.list_flatten(table[level]), "bad") for level in LEVELS]
+            return np.array([(column.to_numpy().sum(), len(column)) for column in (*flags, table["hter"])])
 
-        totals = sum(job.runner.map(write_part, corpus.chunks, "Labelling"), Counter())
+        sums, counts = np.sum(job.runner.map(write_part, corpus.chunks, "Labelling"), axis=0).T
         publish(parts, output, corpus, overwrite, job.runner, {"scheme": scheme})
-        shares = {level: totals[f"bad_{level}"] / totals[level] for level in LEVELS if totals[level]}
-        summary = LabelSummary(corpus.rows, shares, totals["hter"] / corpus.rows)
+        *means, mean_hter = (sums / np.maximum(counts, 1)).tolist()
+        shares = dict(zip(LEVELS, means, strict=True))
+        summary = LabelSummary(corpus.rows, shares, mean_hter)
         job.run.log_metrics({"rows": summary.rows, "bad_share": shares, "mean_hter": summary.mean_hter})
     return summary
 

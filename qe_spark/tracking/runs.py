@@ -5,6 +5,7 @@ and save its results, and is reported when the run ends.
 """
 
 import json
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -137,4 +138,5 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
         if isinstance(value, Mapping):
             yield from _flatten(value, f"{prefix}{name}.")
         else:
-            yield f"{prefix}{name}", value
+            # MLflow refuses other characters in a name.
+            yield re.sub(r"[^\w. -]", "_", f"{prefix}{name}"), value

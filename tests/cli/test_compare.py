@@ -25,8 +25,9 @@ def models(toy_model, tmp_path_factory):
         return folder
 
     words = qe_spark.load(toy_model).score(synthetic_post_edits(50))["words"].combine_chunks().flatten()
-    median = float(words.field("p_bad").to_pandas().median())
-    return {"good": toy_model, "worse": with_threshold(median), "constant": with_threshold(0.0)}
+    # This misses half of the words that the good model marks.
+    strict = float(words.filter(words.field("bad")).field("p_bad").to_pandas().median())
+    return {"good": toy_model, "worse": with_threshold(strict), "constant": with_threshold(0.0)}
 
 
 def test_compare_ranks_the_models_above_the_null_hypothesis(models, toy_data, capsys):

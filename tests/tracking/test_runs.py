@@ -16,7 +16,7 @@ from qe_spark.tracking.store import TrackingError, connect, store_uri
 
 def test_a_run_holds_what_was_logged():
     with start_run("job") as run:
-        run.log_params({"network": {"width": 8}})
+        run.log_params({"network": {"width": 8}, "odd, isn't it": 1})
         run.log_data("train", "s3://key:secret@bucket/train", "ab" * 32, 7)
         for epoch in range(2):
             run.log_metrics({"dev": {"loss": 1 - epoch, "unknown": None}}, step=epoch)
@@ -28,6 +28,7 @@ def test_a_run_holds_what_was_logged():
     assert (logged.info.status, logged.data.metrics) == ("FINISHED", {"dev.loss": 0})
     assert logged.data.params == {
         "network.width": "8",
+        "odd_ isn_t it": "1",
         "train.location": "s3://bucket/train",
         "train.digest": "ab" * 32,
         "train.rows": "7",
