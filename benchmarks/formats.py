@@ -21,6 +21,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 import numpy as np
+import pages
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -194,7 +195,7 @@ def main() -> None:
     parser.add_argument(
         "--model", type=os.path.abspath, help="a synthetic model's folder (default: train one)"
     )
-    parser.add_argument("--page", type=Path, default=Path(__file__).parents[1] / "docs/speed-formats.md")
+    parser.add_argument("--page", type=Path, default=pages.ROOT / "docs/speed-formats.md")
     args = parser.parse_args()
     sizes = (SMALL, args.large)
     # A process for each measurement, started by a small one, so that its peak memory is its own.
@@ -216,11 +217,15 @@ def main() -> None:
         small, large = (apart(time_writers, folder) for folder in folders)
         job = time_job(Path(name), args.model)
 
-    def times(few: float, many: float) -> str:
-        return f"{few:.3f} s | {many:.2f} s | {many / args.large * 1e6:.1f}"
+    def times(few: float, many: float) -> list[str]:
+        return [f"{few:.3f} s", f"{many:.2f} s", f"{many / args.large * 1e6:.1f}"]
 
     words = np.mean([len(mt.split()) for _, mt in sample_pairs(SMALL)])
-    heading = f"{SMALL:,} segments | {args.large:,} segments | µs a segment"
+    heading = ["format", f"{SMALL:,} segments", f"{args.large:,} segments", "µs a segment"]
+    readers = [
+        [title, *times(few, many), f"{low:.0f} MB", f"{high:.0f} MB"]
+        for title, ((few, low), (many, high)) in read.items()
+    ]
     lines = [
         "# Speed of the readers and writers",
         "",
@@ -236,20 +241,13 @@ def main() -> None:
         "",
         "The time covers parsing, checking, staging and loading each row.",
         "",
-        f"| format | {heading} | peak memory, small | peak memory, large |",
-        "|---|--:|--:|--:|--:|--:|",
-        *(
-            f"| {title} | {times(few, many)} | {low:.0f} MB | {high:.0f} MB |"
-            for title, ((few, low), (many, high)) in read.items()
-        ),
+        pages.table([*heading, "peak memory, small", "peak memory, large"], readers),
         "",
         "## Writers",
         "",
         "Each starts from a scoring job's Parquet parts, which the Parquet writer only has to link.",
         "",
-        f"| format | {heading} |",
-        "|---|--:|--:|--:|",
-        *(f"| {title} | {times(small[title], large[title])} |" for title in WRITERS),
+        pages.table(heading, ([title, *times(small[title], large[title])] for title in WRITERS)),
     ]
     args.page.write_text("\n".join(lines) + "\n")
     print(args.page.read_text())
