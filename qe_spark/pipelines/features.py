@@ -19,7 +19,7 @@ from qe_spark.formats.corpus import Chunk, ReadOptions, open_corpus
 from qe_spark.formats.inputs import split_extension
 from qe_spark.formats.output import check_output, publish
 from qe_spark.output import RESULTS, with_results
-from qe_spark.pipelines.job import Job, JobOptions, is_small, metric_name, start_job
+from qe_spark.pipelines.job import Job, JobOptions, is_small, start_job
 from qe_spark.pipelines.resuming import Tally, add_up, counts_of, resumable, tally_rows
 from qe_spark.pipelines.scoring import Join, choose_join, shared_tables, with_languages
 from qe_spark.runner import NgramKeys
@@ -109,8 +109,7 @@ def features(
             tally = add_up([*earlier, *_join(job, join, describe, places, remaining, save)])
             details = {"tables": places, "run_id": job.run.id}
             publish([*map(parts.location, corpus.chunks)], output, corpus, overwrite, job.runner, details)
-        statuses = {metric_name(status): count for status, count in counts_of(tally, "status").items()}
-        job.run.log_metrics({"rows": corpus.rows, "status": statuses})
+        job.run.log_metrics({"rows": corpus.rows, "status": counts_of(tally, "status")})
     return FeaturesSummary(join, sum(map(len, describe.extractor.columns.values())), tally)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -70,11 +69,6 @@ def is_small(*inputs: str) -> bool:
     from qe_spark.formats.corpus import input_size
 
     return sum(map(input_size, inputs)) <= SMALL_INPUT_BYTES
-
-
-def metric_name(phrase: str) -> str:
-    """MLflow allows few signs in a name."""
-    return re.sub(r"\W+", "_", phrase.replace(",", "")).strip("_")
 
 
 def hidden_beside(output: str, purpose: str) -> str:

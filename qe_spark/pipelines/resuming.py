@@ -27,10 +27,12 @@ Tally = Counter[str]
 @dataclass(frozen=True)
 class Parts:
     folder: str
+    # Of all that they are made from, so that a rival job on this output never takes them for its own.
+    digest: str
 
     def location(self, chunk: Chunk) -> str:
         # Named by its rows, as a run with more cores may cut the input differently.
-        return f"{self.folder}/rows-{chunk.first_row:012}-{chunk.rows}.parquet"
+        return f"{self.folder}/rows-{chunk.first_row:012}-{chunk.rows}-{self.digest}.parquet"
 
     def write(self, chunk: Chunk, table: pa.Table, tally: Tally) -> Tally:
         """A part appears whole or not at all, and holds its own tally."""
@@ -87,8 +89,7 @@ def resumable(
     if work_dir is None:
         folder = hidden_beside(output, "parts")
     else:
-        name = hashlib.sha256(storage.absolute(output).encode()).hexdigest()[:16]
-        folder = f"{storage.absolute(work_dir)}/qe-spark-parts-{name}"
+        folder = f"{storage.absolute(work_dir)}/qe-spark-parts-{_digest(storage.absolute(output))}"
     if restart or not _has_parts(folder):
         storage.remove(folder)
         storage.write_bytes(f"{folder}/{RECORD}", json.dumps(made_from).encode())
@@ -99,7 +100,7 @@ def resumable(
             f"Run it as before, or add --restart to discard its parts in {folder}"
         )
     try:
-        yield Parts(folder)
+        yield Parts(folder, _digest(json.dumps(made_from)))
     except BaseException as error:
         if _has_parts(folder):
             error.add_note(f"The finished parts are kept in {folder}. The same command resumes from them.")
@@ -107,6 +108,10 @@ def resumable(
             storage.remove(folder)
         raise
     storage.remove(folder)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _has_parts(folder: str) -> bool:

@@ -19,7 +19,7 @@ from qe_spark.formats.corpus import Chunk, ReadOptions, open_corpus
 from qe_spark.formats.output import check_output, publish
 from qe_spark.models.manifest import WEIGHTS
 from qe_spark.output import OK
-from qe_spark.pipelines.job import JobOptions, hidden_beside, is_small, metric_name, start_job
+from qe_spark.pipelines.job import JobOptions, hidden_beside, is_small, start_job
 from qe_spark.pipelines.resuming import Tally, add_up, counts_of, resumable, tally_rows
 from qe_spark.pipelines.scoring import ScoringOptions, join_for, score_chunks, with_languages
 from qe_spark.progress import note
@@ -51,10 +51,8 @@ class ScoreSummary:
         return {
             "rows": self.tally["rows"],
             "rows_without_scores": self.tally["rows"] - self.tally[f"status.{OK}"],
-            "status": {
-                metric_name(status): count for status, count in counts_of(self.tally, "status").items()
-            },
-            "left_out": {metric_name(reason): count for reason, count in self.left_out.items()},
+            "status": counts_of(self.tally, "status"),
+            "left_out": self.left_out,
             "triage": counts_of(self.tally, "triage"),
             "bad_share": self.bad_shares(),
             "mean_hter": self.mean_hter(),

@@ -30,7 +30,7 @@ from qe_spark.training.ranks import Ranks
 START_SECONDS = 120
 STALL_SECONDS = 300
 # Executors register one by one, so a new application may not have all its slots yet.
-REGISTRATION_SECONDS = 15
+REGISTRATION_SECONDS = 10
 SERVICE = "qe-spark supervisor"
 KEY_VARIABLE = "QE_SPARK_SUPERVISOR_KEY"
 

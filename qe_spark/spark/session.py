@@ -39,6 +39,8 @@ DEFAULTS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.python.worker.reuse": "true",
+    # Shuffles spill once a worker is this large, and one that has loaded torch starts at half of it.
+    "spark.python.worker.memory": "1g",
     "spark.sql.catalogImplementation": "in-memory",
     **{f"spark.executorEnv.{name}": value for name, value in WORKER_ENVIRONMENT.items()},
 }

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,8 +11,8 @@ from tests.pipelines.scores import write_segments
 
 
 @pytest.fixture(scope="module")
-def table(toy_model):
-    return str(toy_model / "tables" / "post_edits")
+def table(toy_model, tmp_path_factory):
+    return str(shutil.copytree(toy_model / "tables/post_edits", tmp_path_factory.mktemp("tables") / "past"))
 
 
 def test_both_joins_give_the_same_values(spark_runner, table, tmp_path):
@@ -22,7 +23,7 @@ def test_both_joins_give_the_same_values(spark_runner, table, tmp_path):
         assert main(["features", str(segments), *options]) == 0
         results.append(pq.read_table(output))
     assert results[0].equals(results[1])
-    assert np.mean(pc.list_flatten(results[0]["word_post_edits_keep_forward_1"])) > 0.5
+    assert np.mean(pc.list_flatten(results[0]["word_past_keep_forward_1"])) > 0.5
 
 
 def test_each_word_and_gap_has_its_named_values(table, toy_data, tmp_path):
@@ -37,10 +38,10 @@ def test_each_word_and_gap_has_its_named_values(table, toy_data, tmp_path):
 
     good, bad = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
     assert (good["tokens"][0], good["input_tokens"]) == ("zzz", 5)
-    assert good["word_post_edits_keep_forward_1"][0] == 0 and good["word_post_edits_keep_forward_1"][-1] == 1
-    assert len(good["gap_post_edits_noinsert_forward_2"]) == len(good["tokens"]) + 1
+    assert good["word_past_keep_forward_1"][0] == 0 and good["word_past_keep_forward_1"][-1] == 1
+    assert len(good["gap_past_noinsert_forward_2"]) == len(good["tokens"]) + 1
     assert sum(name.startswith(("word_", "gap_")) for name in good) == 6 * 2 + 6
-    assert (bad["status"], bad["word_post_edits_keep_forward_1"]) == ("mt is missing", None)
+    assert (bad["status"], bad["word_past_keep_forward_1"]) == ("mt is missing", None)
 
 
 def test_a_table_for_other_languages_is_refused(table, toy_data, tmp_path, capsys):

@@ -60,7 +60,7 @@ def test_bad_rows_are_kept_and_counted(toy_model, tmp_path, capsys):
     assert [gap["bad"] for gap in scored[3]["gaps"]] == [True]
     assert "ok: 2; " in (summary := capsys.readouterr().out) and "mt has over 2,000 words: 1" in summary
     run = last_run().data
-    assert (run.metrics["status.ok"], run.metrics["status.mt_has_over_2000_words"]) == (2, 1)
+    assert (run.metrics["status.ok"], run.metrics["status.mt has over 2_000 words"]) == (2, 1)
     assert (run.metrics["rows_without_scores"], run.params["master"]) == (3, "none")
 
 

@@ -1,4 +1,3 @@
-import ipaddress
 import os
 import signal
 import time
@@ -15,20 +14,9 @@ from qe_spark.spark.horovod import check_workers, run_ranks
 from qe_spark.training.loop import Optimiser, initial_network
 from qe_spark.training.ranks import Ranks
 from qe_spark.training.shards import Stream
+from tests.spark.listening import is_loopback, listening
 
 pytest.importorskip("horovod", reason="needs Horovod: make install")
-
-
-def listening():
-    """The addresses on which this process and all that it started accept connections."""
-    family = {process.pid for process in [psutil.Process(), *psutil.Process().children(recursive=True)]}
-    sockets = psutil.net_connections("inet")
-    return {found.laddr for found in sockets if found.status == psutil.CONN_LISTEN and found.pid in family}
-
-
-def is_loopback(address):
-    parsed = ipaddress.ip_address(address.ip)
-    return (getattr(parsed, "ipv4_mapped", None) or parsed).is_loopback
 
 
 @pytest.fixture(scope="module")
