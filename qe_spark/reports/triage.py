@@ -152,7 +152,9 @@ def triage_figure(held_out: pa.Table) -> "Figure":
 
     points = triage_points(held_out)
     title = f"Triage, on {len(points['skipped']):,} held-out segments"
-    figure, axes = blank_figure(title, "share of segments that skips review", "share of those that needed edits")
+    figure, axes = blank_figure(
+        title, "share of segments that skips review", "share of those that needed edits"
+    )
     axes.plot(points["skipped"], points["edited"], label="found")
     axes.plot(points["skipped"], points["upper_bound"], "--", label=f"{CONFIDENCE:.0%} upper bound")
     axes.set(xlim=(0, 1), ylim=(0, 1))
