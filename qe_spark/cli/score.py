@@ -19,6 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", metavar="INPUT", help="a file, folder, glob, URI or WMT prefix")
     add_model_option(parser)
     add_output_options(parser)
+    parser.add_argument("--second-model", metavar="MODEL", help="a slower one, for the least certain rows")
+    parser.add_argument(
+        "--second-share", type=float, metavar="SHARE", help="of all rows, from 0 to 1 (default: 0.2)"
+    )
     add_restart_option(parser)
     parser.add_argument(
         "--risk",
@@ -49,6 +53,8 @@ def run(args: Namespace) -> None:
         restart=args.restart,
         risk=args.risk,
         show=args.show,
+        second_model=args.second_model,
+        second_share=args.second_share,
     )
     print(describe(summary, args.output))
     if summary.worst is not None:
@@ -98,6 +104,7 @@ def describe(summary: "ScoreSummary", output: str) -> str:
         "model": summary.model,
         "join": summary.join,
         "status": list_counts(counts_of(summary.tally, "status")),
+        "scored by": list_counts(counts_of(summary.tally, "scored_by")),
         "left out": list_counts(summary.left_out),
         "marked BAD": ", ".join(f"{share:.1%} of {level.replace('_', ' ')}" for level, share in shares),
         "mean HTER": "" if hter is None else f"{hter:.3f}",

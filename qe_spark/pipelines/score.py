@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from safetensors import safe_open
 
 from qe_spark import storage
+from qe_spark.errors import QeError
 from qe_spark.estimator import Estimator
 from qe_spark.features.blocks import LEVELS
 from qe_spark.formats.corpus import Chunk, ReadOptions, open_corpus
@@ -22,6 +23,7 @@ from qe_spark.output import OK
 from qe_spark.pipelines.job import JobOptions, hidden_beside, is_small, start_job
 from qe_spark.pipelines.resuming import Tally, add_up, counts_of, resumable, tally_rows
 from qe_spark.pipelines.scoring import ScoringOptions, join_for, score_chunks, with_languages
+from qe_spark.pipelines.second_stage import SCORED_BY, SecondStage
 from qe_spark.progress import note
 from qe_spark.runner import Runner
 from qe_spark.tables.engines import engine_tables
@@ -72,10 +74,16 @@ def score(
     restart: bool = False,
     risk: float | None = None,
     show: int = 0,
+    second_model: str | None = None,
+    second_share: float | None = None,
 ) -> ScoreSummary:
     """A `risk` adds the `triage` column. The summary holds the `show` worst segments."""
     started = time.monotonic()
     check_output(output, overwrite, [location])
+    if second_share is not None and not second_model:
+        raise QeError("--second-share needs --second-model")
+    if risk is not None and second_model:
+        raise QeError("--risk was measured for one model's scores, and does not hold with --second-model")
     with start_job("score", options, small=is_small(location), beside=output) as job:
         resolved = resolve_model(model, options.tracking_uri)
         estimator = Estimator(resolved.folder)
@@ -84,22 +92,31 @@ def score(
         join, thresholds = join_for(estimator, scoring.join), estimator.thresholds(scoring.threshold)
         triage = None if risk is None else estimator.triage(risk)
         details = {"model": resolved.uri, **_describe(estimator), "thresholds": thresholds}
+        second = None
+        if second_model:
+            other = resolve_model(second_model, options.tracking_uri)
+            share, names = 0.2 if second_share is None else second_share, (resolved.uri, other.uri)
+            second = SecondStage(estimator, Estimator(other.folder), names, share, scoring)
+            details |= second.details()
         job.run.log_params({**details, "join": join, "risk": risk, "output": storage.absolute(output)})
 
         reading = with_languages(reading, estimator.manifest)
         corpus = open_corpus(location, job.runner, job.work, reading, "score")
+        corpus = corpus.in_chunks_of((second or estimator).chunk_rows)
         job.run.log_data("input", location, corpus.digest, corpus.rows)
         check_output(output, overwrite, [location], corpus.rows)
         tokenized, advice = corpus.tokenized, triage.describe() if triage else None
         details |= {"tokenized": tokenized, "triage": advice, "run_id": job.run.id}
 
-        settings = repr((thresholds, engines, triage))
+        settings = repr((thresholds, engines, triage, second and second.details()))
         made_from = {"input": corpus.digest, "model": estimator.manifest.digest, "settings": settings}
         with resumable(output, options.work_dir, made_from, restart) as parts:
+            rescore = second.plan(job, corpus) if second else None
 
             def save(model: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> Tally:
+                scored = rescore(chunk, rows, scored) if rescore else scored
                 scored = triage.mark(scored) if triage else scored
-                tally = tally_rows(scored, *(["triage"] if triage else []))
+                tally = tally_rows(scored, *(["triage"] if triage else [SCORED_BY] if rescore else []))
                 tally.update(_tally_scores(scored, model.familiar_words(rows, tokenized)))
                 return parts.write(chunk, scored, tally)
 

@@ -1,0 +1,1 @@
+"""A pretrained transformer that reads the source and the MT together."""
