@@ -136,7 +136,14 @@ class TrainConfig(ModelSettings):
 
 
 _BY_ARCHITECTURE: dict[str, dict[str, Any]] = {
-    "compact": {"phrase_length": 3, "corrupted_share": 0.08, "learning_rate": 4e-3, "weight_decay": 0.05},
+    "compact": {
+        "folds": 10,
+        "phrase_length": 3,
+        "corrupted_share": 0.08,
+        "dropout": 0.15,
+        "learning_rate": 6e-3,
+        "weight_decay": 0.1,
+    },
     # These two train no network, and need folds only for the reserved segments.
     "bow": {"threshold_metric": "kneedle", "folds": 2},
     "doc2vec": {"threshold_metric": "kneedle", "folds": 2},

@@ -61,7 +61,7 @@ class Labelled:
     def _tags(self, name: str, lengths: np.ndarray) -> np.ndarray:
         tags = np.full(lengths.sum(), UNKNOWN, np.float32)
         known = np.repeat(self.table[name].is_valid().to_numpy(), lengths)
-        tags[known] = pc.list_flatten(self.table[name]).to_numpy()
+        tags[known] = pc.list_flatten(self.table[name]).cast(pa.float32()).fill_null(UNKNOWN).to_numpy()
         return tags
 
 

@@ -20,18 +20,19 @@ from qe_spark.tables.index import KEY, SHARE, TableIndex, arrange, entry_range, 
 from qe_spark.tables.lookup import capacity, clear, look_up, slot_of
 from qe_spark.tables.store import TableInfo
 from qe_spark.text.spelling import likeness, spelling
-from qe_spark.text.tokens import Tokens
+from qe_spark.text.tokens import PLACEHOLDER, Tokens
 
 _TRANSLATIONS = 16
 # "Gives" is the probability of the other word given this one, and "given" the reverse.
 _FEATURES = (
     "best_gives", "best_given", "stem_best_gives", "stem_best_given", "best_likeness", "aligned",
     "link_weight", "link_gives", "link_given", "link_stem_given", "link_likeness", "link_distance",
-    "found", "stem_found", "top", "stem_top", "top_missing", "jump", "skipped",
+    "found", "stem_found", "top", "stem_top", "top_missing", "jump", "skipped", "skipped_literal",
 )  # fmt: skip
 _FOUND, _TOP, _TOP_MISSING, _JUMP, _SKIPPED = (
     _FEATURES.index(name) for name in ("found", "top", "top_missing", "jump", "skipped")
 )
+_BEST_LIKENESS, _ALIGNED, _LINK_WEIGHT = map(_FEATURES.index, ("best_likeness", "aligned", "link_weight"))
 _LINKED = 0.2
 # Planes of a segment's cells.
 _FORWARD, _BACKWARD, _LIKENESS, _POSTERIOR, _SCORES = 0, 2, 4, 5, 6
@@ -108,23 +109,24 @@ def _summarise(
 
 
 @inlined
-def _follow(links: np.ndarray, out: np.ndarray, other: np.ndarray) -> None:
+def _follow(links: np.ndarray, out: np.ndarray, other: np.ndarray, literal: np.ndarray) -> None:
     """How far each link is from the one before it, and how much that nothing explains lies between them."""
     previous = -1
     for word in range(len(links)):
-        if out[word, 6] > _LINKED:
+        if out[word, _LINK_WEIGHT] > _LINKED:
             step = links[word] - previous - 1
             out[word, _JUMP] = np.sign(step) * np.sqrt(min(abs(step), 25))
             for skipped in range(previous + 1, min(links[word], previous + 9)):
-                out[word, _SKIPPED] += max(0.0, 1 - other[skipped, 5])
+                out[word, _SKIPPED] += max(0.0, 1 - other[skipped, _ALIGNED])
+                out[word, _SKIPPED + 1] += literal[skipped] and other[skipped, _BEST_LIKENESS] < 1
             previous = links[word]
 
 
 @kernel
 def _compare(source: tuple, mt: tuple, forward: np.ndarray, backward: np.ndarray) -> tuple:
-    """Each side is (offsets, keys [2, T], lexicon hits [2, T], letter pairs, rarity), of words and of stems."""
-    sources, source_keys, source_hits, source_pairs, source_rarity = source
-    targets, mt_keys, mt_hits, mt_pairs, mt_rarity = mt
+    """Each side is offsets, keys and lexicon hits [2, T] of words and stems, and three facts of each word."""
+    sources, source_keys, source_hits, source_pairs, source_rarity, source_literal = source
+    targets, mt_keys, mt_hits, mt_pairs, mt_rarity, mt_literal = mt
     segments = len(sources) - 1
     source_out = np.zeros((sources[-1], len(_FEATURES)), np.float32)
     mt_out = np.zeros((targets[-1] + segments, len(_FEATURES)), np.float32)
@@ -181,8 +183,8 @@ def _compare(source: tuple, mt: tuple, forward: np.ndarray, backward: np.ndarray
         agree(forward_scores, backward_scores, rows, columns, posterior, sums)
         _summarise(planes, _FORWARD, _BACKWARD, columns, (columns, 1), own_source, source_links[s : s + rows])
         _summarise(planes, _BACKWARD, _FORWARD, rows, (1, columns), own_mt, mt_links[first : first + columns])
-        _follow(source_links[s : s + rows], own_source, own_mt)
-        _follow(mt_links[first : first + columns], own_mt, own_source)
+        _follow(source_links[s : s + rows], own_source, own_mt, mt_literal[t : t + columns])
+        _follow(mt_links[first : first + columns], own_mt, own_source, source_literal[s : s + rows])
     return mt_out, source_out, mt_links, source_links
 
 
@@ -230,7 +232,14 @@ class Lexical(FeatureGroup):
             keys = _words_and_stems(tokens)
             hits = look_up(slots, keys.ravel()).reshape(keys.shape)
             rarity = np.exp(log_counts * np.float32(-0.5 / LOG_SCALE))
-            return tokens.offsets, keys, hits, spelling(tokens).bigrams[tokens.types], rarity
+            return (
+                tokens.offsets,
+                keys,
+                hits,
+                spelling(tokens).bigrams[tokens.types],
+                rarity,
+                tokens.kinds >= PLACEHOLDER,
+            )
 
         lexicon = self._lexicon
         source = side(batch.source, lexicon.forward_slots, batch.layers["source_words"]["count"])

@@ -17,14 +17,20 @@ from qe_spark.tables.store import TableInfo
 # A `partner` is the aligned word on the other side.
 _TEMPLATES = {
     "words": Templates(
-        "word shape", "stem", "word-1 word", "word word+1", "word-1 word word+1", "word-2 word-1 word", "word word+1 word+2",
-        "class-1 class class+1", "class-1 word", "word class+1", "class class+1", "word+1", "word-1 word+1",
-        "partner", "word partner", "stem partnerstem", "class partnerclass", "word partner partnerbefore", "word partner partnerafter",
-        "word partnerclassbefore partnerclassafter", "word partner+1", "word partner-1",
+        "word shape", "stem", "word-1 word", "word word+1", "word+1", "word-1 word+1",
+        "word-2 word-1 word", "word-1 word word+1", "word word+1 word+2",
+        "class-1 class class+1", "class-1 word", "word class+1", "class class+1",
+        "partner", "word partner", "stem partnerstem", "class partnerclass",
+        "word partner partnerbefore", "word partner partnerafter", "word partner-1", "word partner+1",
+        "word partnerclassbefore partnerclassafter",
     ),
-    "source_words": Templates("word", "stem", "word partner", "word-1 word", "word word+1", "class-1 class class+1"),
+    "source_words": Templates(
+        "word", "stem", "word partner", "word-1 word", "word word+1", "class-1 class class+1"
+    ),
 }  # fmt: skip
-_VALUES = ("seen", "edited", "edited_more_than_segment", "inserted_after")
+# After the first, each is a rate less its mean over all words.
+_VALUES = {"words": ("seen", "edited", "inserted_after"), "source_words": ("seen", "edited")}
+_LABELS = {"words": ("labels.words", "labels.gaps"), "source_words": ("labels.source_words",)}
 # A pattern seen this often is trusted half way.
 _DOUBT = 3.0
 
@@ -52,16 +58,15 @@ def _pattern_keys(batch: Batch, level: str) -> np.ndarray:
     return _TEMPLATES[level].keys(offsets, layers)
 
 
-def _centred(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each known label less the mean of its group, and 0 for the others."""
+def _centred(labels: np.ndarray) -> np.ndarray:
+    """Each known label less their mean, and 0 for the others."""
     known = labels != UNKNOWN
-    means = np.bincount(groups, labels * known) / (np.bincount(groups, known) + 1e-9)
-    return (labels - means[groups]) * known
+    return (labels - labels[known].sum() / max(known.sum(), 1)) * known
 
 
 class Memory(FeatureGroup):
     columns = {
-        f"memory.{level}": [f"{name}_{value}" for name in templates.names for value in _VALUES]
+        f"memory.{level}": [f"{name}_{value}" for value in _VALUES[level] for name in templates.names]
         for level, templates in _TEMPLATES.items()
     }
 
@@ -77,26 +82,15 @@ class Memory(FeatureGroup):
                 batch = Batch(segments.source, segments.mt)
                 for group in earlier:
                     batch.blocks.update(group.compute(batch))
-                bad = segments.labels[f"labels.{level}"]
-                gaps = segments.labels["labels.gaps"] if level == "words" else np.zeros_like(bad)
-                lengths = segments.mt.lengths + 1 if level == "words" else segments.source.lengths
-                everything, segment = (
-                    np.zeros(len(bad), np.int64),
-                    np.repeat(np.arange(len(lengths)), lengths),
+                keys, rates = (
+                    _pattern_keys(batch, level),
+                    [_centred(segments.labels[n]) for n in _LABELS[level]],
                 )
-                values = np.column_stack(
-                    [
-                        np.ones_like(bad),
-                        _centred(bad, everything),
-                        _centred(bad, segment),
-                        _centred(gaps, everything),
-                    ]
-                )
-                keys = _pattern_keys(batch, level)
-                yield keys.ravel(), np.repeat(values.astype(np.float32), keys.shape[1], axis=0)
+                values = np.column_stack([np.ones(len(keys)), *rates]).astype(np.float32)
+                yield keys.ravel(), np.repeat(values, keys.shape[1], axis=0)
 
         for level in _TEMPLATES:
-            keys, sums = sum_by_key(observations(level), len(_VALUES))
+            keys, sums = sum_by_key(observations(level), len(_VALUES[level]))
             seen = sums[:, :1]
             write_values(
                 f"{folder}/{level}.npy",
@@ -108,9 +102,8 @@ class Memory(FeatureGroup):
         self._values = {level: Values(folder / f"{level}.npy") for level in _TEMPLATES}
 
     def compute(self, batch: Batch) -> Blocks:
-        return {
-            f"memory.{level}": values[_pattern_keys(batch, level)].reshape(
-                -1, len(self.columns[f"memory.{level}"])
-            )
-            for level, values in self._values.items()
-        }
+        blocks = {}
+        for level, values in self._values.items():
+            found = values[_pattern_keys(batch, level)]
+            blocks[f"memory.{level}"] = np.hstack([found[..., lane] for lane in range(len(_VALUES[level]))])
+        return blocks

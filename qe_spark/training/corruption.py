@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from qe_spark.labels import edits, hter
-from qe_spark.labels.columns import tag_lists
+from qe_spark.labels.columns import TAGS, tag_lists
 from qe_spark.text.tokens import Tokens
 
 Words = list[str]
@@ -123,10 +124,19 @@ def corrupted_sample(rows: pa.Table, share: float, scheme: str) -> pa.Table:
         Tokens.from_lists(pa.array(side, pa.list_(pa.string()))) for side in zip(*made.values(), strict=True)
     )
     found = edits(mt, target, scheme)
-    columns = {
-        "source": source.lists(), "mt": mt.lists(), "target": target.lists(), "hter": hter(mt, target),
-        "word_tags": tag_lists(found.word_bad, mt.lengths), "gap_tags": tag_lists(found.gap_bad, mt.lengths + 1),
-        "source_tags": pa.nulls(len(made), rows["source_tags"].type),
-    }  # fmt: skip
+    labels = {
+        "word_tags": tag_lists(found.word_bad, mt.lengths),
+        "gap_tags": tag_lists(found.gap_bad, mt.lengths + 1),
+        "source_tags": pa.array(map(_lost_words, made.values()), TAGS),
+        "hter": pa.array(hter(mt, target)),
+    }
     kept = rows.take(list(made))
+    # A level that the real data has no labels for must not be learnt from these alone.
+    columns = {name: pc.if_else(kept[name].is_valid(), values, None) for name, values in labels.items()}
+    columns |= {"source": source.lists(), "mt": mt.lists(), "target": target.lists()}
     return pa.table({name: columns.get(name, kept[name]) for name in rows.column_names}).cast(rows.schema)
+
+
+def _lost_words(segment: Triple) -> list[bool | None]:
+    """Source tags, which without an aligner are known only for words that the post-edit copies."""
+    return [word not in segment.mt if word in segment.target else None for word in segment.source]
