@@ -37,10 +37,10 @@ class Prediction:
 
 
 class Calibration(BaseModel, frozen=True):
-    """Fitted on dev: a slope and an intercept for each level's logits, and the weights of `effort_signals`."""
+    """Fitted on dev: a slope and an intercept for the logits of each level, and of HTER."""
 
     levels: dict[str, tuple[float, float]]
-    effort: tuple[float, ...]
+    effort: tuple[float, float] = (1, 0)
 
     def probabilities(self, logits: ByLevel) -> ByLevel:
         return {
@@ -49,7 +49,8 @@ class Calibration(BaseModel, frozen=True):
 
     def __call__(self, logits: ByLevel, mt_lengths: np.ndarray) -> Prediction:
         p_bad = self.probabilities(logits)
-        hter = np.clip(effort_signals(logits, p_bad, mt_lengths) @ self.effort, 0, 1).astype(np.float32)
+        slope, shift = self.effort
+        hter = sigmoid(slope * effort_logits(logits, p_bad, mt_lengths) + shift).astype(np.float32)
         # With no MT at all, everything is still to be written.
         hter[mt_lengths == 0] = 1
         if "gaps" in p_bad:
@@ -57,10 +58,9 @@ class Calibration(BaseModel, frozen=True):
         return Prediction(p_bad, hter)
 
 
-def effort_signals(logits: ByLevel, p_bad: ByLevel, mt_lengths: np.ndarray) -> np.ndarray:
-    """[segments, 2]: a constant, and the network's HTER or else the share of words expected to be BAD."""
+def effort_logits(logits: ByLevel, p_bad: ByLevel, mt_lengths: np.ndarray) -> np.ndarray:
+    """Of the network's own HTER or, if it has none, of the share of words expected to be BAD."""
     if "segments" in logits:
-        estimate = sigmoid(logits["segments"])
-    else:
-        estimate = segment_sums(p_bad["words"], mt_lengths) / np.maximum(mt_lengths, 1)
-    return np.column_stack([np.ones(len(mt_lengths)), estimate])
+        return logits["segments"]
+    share = np.clip(segment_sums(p_bad["words"], mt_lengths) / np.maximum(mt_lengths, 1), 1e-3, 1 - 1e-3)
+    return np.log(share / (1 - share))

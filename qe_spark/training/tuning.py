@@ -15,7 +15,7 @@ from qe_spark.models.network import Network
 from qe_spark.models.prediction import (
     ByLevel,
     Calibration,
-    effort_signals,
+    effort_logits,
     join_levels,
     segment_sums,
     sigmoid,
@@ -68,20 +68,15 @@ class Judged:
 
 
 def calibrate(dev: Judged, levels: Sequence[str]) -> Calibration:
-    """Platt scaling of each level that has labels, and a line from the estimate of effort to HTER."""
+    """Platt scaling of each level that has labels, and of HTER."""
     pairs = {level: dev.known(level, dev.logits[level]) for level in levels}
-    scaled = Calibration(
-        levels={level: _platt(*pair) for level, pair in pairs.items() if len(pair[0])}, effort=()
-    )
-    signals = effort_signals(dev.logits, scaled.probabilities(dev.logits), dev.labels["mt_lengths"])
-    signals, hter = dev.known("segments", signals)
-    # Pulled towards the estimate as it is, which matters when dev is tiny.
-    prior, pull = np.array([0.0, 1.0]), 0.5
-    weights = np.linalg.solve(signals.T @ signals + pull * np.eye(2), signals.T @ hter + pull * prior)
-    return scaled.model_copy(update={"effort": tuple(weights.tolist())})
+    scaled = Calibration(levels={level: _platt(*pair) for level, pair in pairs.items() if len(pair[0])})
+    effort = effort_logits(dev.logits, scaled.probabilities(dev.logits), dev.labels["mt_lengths"])
+    return Calibration(levels=scaled.levels, effort=_platt(*dev.known("segments", effort)))
 
 
 def _platt(logits: np.ndarray, bad: np.ndarray) -> tuple[float, float]:
+    """Pulled a little towards no change, which matters when dev is tiny."""
     logits, bad = logits[logits != -np.inf], bad[logits != -np.inf]
     design, unchanged = np.column_stack([logits, np.ones(len(logits))]), np.array([1.0, 0.0])
 
