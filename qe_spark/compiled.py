@@ -23,9 +23,8 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, item: Any) -> Any:
-    """In a kernel: start loading an item of a contiguous array, counted flat, so that the wait overlaps work."""
+def _prefetch(typing: Any, array: Any, item: Any) -> Any:
+    """In a kernel: start loading an item of a contiguous array, counted flat, and go on meanwhile."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data
@@ -38,6 +37,9 @@ def prefetch(typing: Any, array: Any, item: Any) -> Any:
         builder.call(function, [address, number(0), number(3), number(1)])  # to read, keep near, data
 
     return numba.void(array, numba.int64), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 def string_buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:

@@ -150,7 +150,7 @@ _BY_ARCHITECTURE: dict[str, dict[str, Any]] = {
 }
 _BY_ARCHITECTURE["encoder"] = _BY_ARCHITECTURE["compact"] | {"patience": 2}
 # Section 5.5 of Esplà-Gomis et al.
-_PAPER_RECIPE = {
+_PAPER_RECIPE: dict[str, Any] = {
     "restarts": 10,
     "patience": 10,
     "epochs": 1000,

@@ -112,7 +112,7 @@ def remove(location: str) -> None:
 
 @cache
 def local_folder(location: str) -> Path:
-    """A finished folder on this host's disk, so that it can be memory-mapped. A remote one is fetched once."""
+    """A finished folder on this host's disk, to be memory-mapped. A remote one is fetched once."""
     if is_local(location):
         return Path(locate(location)[1])
     copy = tempfile.mkdtemp(prefix="qe-spark-")

@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         )
         parser.add_argument(
             f"--{name.replace('_', '-')}", help=f"{purpose} (default: {setting.default})", **kind
-        )  # type: ignore[arg-type]
+        )
     parser.add_argument(
         "--table",
         action="append",
@@ -57,7 +57,7 @@ def _add_encoder_options(parser: ArgumentParser) -> None:
     add("--restart", action="store_true", help="discard the teacher's scores from an unfinished run")
     add(
         "--cold-start", dest="synthetic_labels", action="store_const", const=True,
-        help="TRAIN holds human translations, in which to make mistakes (a TMX or parallel corpus implies it)",
+        help="make mistakes in TRAIN's human translations (a TMX or parallel corpus implies it)",
     )  # fmt: skip
     add("--mt-engine", metavar="COMMAND", help="cold start by labelling this engine's output against TRAIN")
     add("--from", dest="start", metavar="MODEL", help="go on from this model, keeping its tables")
@@ -90,9 +90,9 @@ def run(args: Namespace) -> None:
         args.restart,
     )
     trained = train(training, choices, job_options(args))
-    print(
-        f"Trained `{trained.manifest.architecture}` on {trained.manifest.training_segments:,} segments. On dev{' (synthetic labels)' * (trained.manifest.synthetic_labels and not args.dev)}:"
-    )
+    manifest = trained.manifest
+    caveat = " (synthetic labels)" if manifest.synthetic_labels and not args.dev else ""
+    print(f"Trained `{manifest.architecture}` on {manifest.training_segments:,} segments. On dev{caveat}:")
     for level, scores in trained.metrics.items():
         shown = ("pearson", "mae") if level == "hter" else ("mcc", "f1-mult", "f1-bad")
         print(f"  {level:<13}" + "  ".join(f"{name} {scores[name]:.3f}" for name in shown))

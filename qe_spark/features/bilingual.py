@@ -225,11 +225,11 @@ def _features(
 
 
 def bilingual_features(source: Tokens, mt: Tokens, index: TableIndex, longest_source: int) -> np.ndarray:
-    """[words + segments, 12L - 6]: the word features, then the gap features. L is the index's longest target."""
+    """[words + segments, 12L - 6]: word features, then gap features. L is the index's longest target."""
     longest = index.forward.shape[1] - WORDS
     if not len(mt):
         return np.zeros((0, 12 * longest - 6), np.float32)
-    sides = []
+    sides: list[np.ndarray] = []
     for tokens, slots, size in (
         (source, index.forward_slots, longest_source),
         (mt, index.backward_slots, longest),
@@ -237,7 +237,7 @@ def bilingual_features(source: Tokens, mt: Tokens, index: TableIndex, longest_so
         padded = pad(tokens)
         grid = ngram_grid(*padded, size)
         sides += [padded.offsets, grid, look_up(slots, grid.ravel()).reshape(grid.shape)]
-    return _features(*sides, index.forward, index.backward)
+    return _features(*sides, *(index.forward, index.backward))
 
 
 class Bilingual(FeatureGroup):

@@ -74,7 +74,7 @@ def write_values(location: str, keys: np.ndarray, values: np.ndarray) -> None:
 
 
 class Values:
-    """What `write_values` stored. Its slots are half the size of `tables.lookup`'s, as these are a model's bulk."""
+    """What `write_values` stored. Slots are half the size of `tables.lookup`'s: they are a model's bulk."""
 
     def __init__(self, path: Path) -> None:
         self._slots = storage.map_array(path)

@@ -26,9 +26,10 @@ _START = 2
 
 _TEMPLATES = {
     "target": Templates(
-        "stem", "word word+1", "word-1 word word+1", "word-1 word word+1 word+2", "word stem+1", "stem stem+1",
-        "class", "class class+1", "class-1 class class+1", "class-1 class class+1 class+2", "word class+1", "class word+1",
-        "word-1 word+1", "word word+2",
+        "stem", "word word+1", "word-1 word word+1", "word-1 word word+1 word+2",
+        "word stem+1", "stem stem+1",
+        "class", "class class+1", "class-1 class class+1", "class-1 class class+1 class+2",
+        "word class+1", "class word+1", "word-1 word+1", "word word+2",
     ),
     "source": Templates("stem", "word word+1", "word-1 word word+1"),
 }  # fmt: skip
@@ -42,7 +43,7 @@ class Words:
         self._values = Values(folder / f"{side}_words.npy")
 
     def layers(self, tokens: Tokens, lead: bool) -> Layers:
-        """Keys of each token, and its log `count`. With `lead`, each segment starts with a row for no word."""
+        """Keys of each token, and its log `count`. With `lead`, a row for no word starts each segment."""
         spelt, values = spelling(tokens), self._values[tokens.keys]
         shape = spelt.shape[tokens.types] * 8 + tokens.kinds
         ending = np.where((tokens.kinds == WORD) & (shape < 8 * 2), spelt.ending[tokens.types], 0)

@@ -67,7 +67,7 @@ class Labelled:
 
 @dataclass(frozen=True)
 class View:
-    """The training segments outside one fold. What is learnt from them describes that fold without leaking."""
+    """The training segments outside one fold. What they teach describes that fold without leaking."""
 
     parts: Sequence[Part]
     # None leaves no fold out: that view goes into the model.
@@ -100,7 +100,7 @@ class FeatureGroup:
 
     @classmethod
     def learn(cls, view: View, folder: str) -> None:
-        """Write into `folder` what the group needs. This runs in one task, which streams the view's segments."""
+        """Write into `folder` what the group needs. One task runs this, streaming the view's segments."""
 
     def __init__(self, folder: Path, settings: ModelSettings, tables: Mapping[str, TableInfo]) -> None:
         """Open what `learn` wrote."""

@@ -216,7 +216,7 @@ class Lexical(FeatureGroup):
         pairs = merge_repeats(next(stream))
         for more in stream:
             pairs = merge_repeats(pa.concat_tables([pairs, more]))
-        arrays = []
+        arrays: list[np.ndarray] = []
         for side, other, flag in (("source", "target", "forward"), ("target", "source", "backward")):
             best = rank(pairs, side, _TRANSLATIONS)
             best = best.filter(best[flag])

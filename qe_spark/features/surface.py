@@ -11,8 +11,9 @@ from qe_spark.text.spelling import spelling
 from qe_spark.text.tokens import NUMBER, PLACEHOLDER, PUNCTUATION, WORD, Tokens
 
 _WORD = (
-    "capitalised", "inner_capital", "has_digit", "hyphenated", "number", "punctuation", "code", "log_letters",
-    "place", "copied", "literal_not_copied", "surplus", "repeats", "seen_before", "pair_seen_before", "triple_seen_before",
+    "capitalised", "inner_capital", "has_digit", "hyphenated", "number", "punctuation", "code",
+    "log_letters", "place", "copied", "literal_not_copied", "surplus", "repeats",
+    "seen_before", "pair_seen_before", "triple_seen_before",
 )  # fmt: skip
 _SEGMENT = (
     "log_words",

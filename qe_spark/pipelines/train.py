@@ -114,7 +114,7 @@ def prepare_features(
     check_workers(job.runner, config.workers)
     if config.architecture == "encoder" and not start:
         check_encoder(config.encoder, config.encoder_layers)
-    languages = {name: choices.values.get(name) for name in ("source_lang", "target_lang")}
+    languages: dict[str, Any] = {name: choices.values.get(name) for name in ("source_lang", "target_lang")}
     options = replace(training.options, **languages)
     data = read_logged(
         job, "train", training.data, options, "parallel" if config.synthetic_labels else "train"
@@ -131,9 +131,8 @@ def prepare_features(
     if start:
         config = config.model_copy(update={"folds": 1})
     splits = make_splits(job.runner, data, dev, config, job.work)
-    note(
-        f"Training on {rows_of(splits.train):,} segments, and tuning on {rows_of(splits.dev):,}{'' if dev else ' held out'}."
-    )
+    tuning = f"{rows_of(splits.dev):,}{'' if dev else ' held out'}"
+    note(f"Training on {rows_of(splits.train):,} segments, and tuning on {tuning}.")
     if teaching:
         splits = teaching(job, splits, options, config)
     if start:
@@ -148,7 +147,7 @@ def prepare_features(
 def fit_model(
     job: Job, run: Run, prepared: Prepared, config: TrainConfig, folder: Path
 ) -> tuple[Manifest, dict[str, dict[str, float]]]:
-    """Train the best of `config.restarts` networks, write its model into `folder`, and log how it does on dev."""
+    """Train the best of `config.restarts` networks, write its model to `folder`, and log its dev figures."""
     columns = input_columns(config, prepared.columns)
     best: Fitted | None = None
     for restart in range(config.restarts):

@@ -44,7 +44,7 @@ class SoftLinks(NamedTuple):
 
 @kernel
 def _number_cells(source: np.ndarray, sources: np.ndarray, target: np.ndarray, targets: np.ndarray) -> tuple:
-    """Number the distinct (source word, target word) pairs. Returns each cell's number, and how many there are."""
+    """Number the distinct (source word, target word) pairs. Returns each cell's, and their count."""
     starts = np.zeros(len(sources), np.int64)
     starts[1:] = np.cumsum((sources[1:] - sources[:-1]) * (targets[1:] - targets[:-1]))
     segment_of = np.repeat(np.arange(len(sources) - 1), sources[1:] - sources[:-1])
@@ -135,7 +135,7 @@ def _expect(
     runs: bool,
     posterior: np.ndarray,
 ) -> None:
-    """One E step. Each level is (cell numbers, pair counts, count of each source token, of each target token)."""
+    """One E step. A level is cell numbers, pair counts, and the count of each token on either side."""
     word_cells, word_counts, source_counts, target_counts = words
     stem_cells, stem_counts, source_stems, target_stems = stems
     largest = np.max((sources[1:] - sources[:-1]) * (targets[1:] - targets[:-1]))

@@ -33,7 +33,7 @@ def merge_repeats(pairs: pa.Table) -> pa.Table:
 
 
 def rank(pairs: pa.Table, side: str, translations: int) -> pa.Table:
-    """Add the total of each phrase on `side`, and mark its best translations. Ties go by key, not row order."""
+    """Add the total of each phrase on `side`, and mark its best translations. Ties go by key."""
     other, flag = ("target", "forward") if side == "source" else ("source", "backward")
     phrases, _ = number_keys(pairs[f"{side}_key"].to_numpy())
     counts = pairs["count"].to_numpy()

@@ -12,7 +12,7 @@ from qe_spark.text.tokens import Tokens
 
 
 def _reach(size: int, own: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """[2, size]: the first and last word on the other side that each word is linked to. Last is -1 for none."""
+    """[2, size]: the first and last word that each word is linked to. The last is -1 if there is none."""
     reach = np.stack([np.full(size, np.iinfo(np.int64).max), np.full(size, -1)])
     np.minimum.at(reach[0], own, other)
     np.maximum.at(reach[1], own, other)

@@ -67,7 +67,7 @@ def look_up(slots: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 @kernel
 def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct keys in order of appearance. Returns each row's number, and each number's first row."""
+    """Number the distinct keys as they appear. Returns each row's number, and each number's first row."""
     slots = np.zeros((capacity(len(keys)), 2), np.int64)
     numbers, first_rows = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
     count = 0

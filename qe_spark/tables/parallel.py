@@ -11,7 +11,7 @@ from qe_spark import storage
 from qe_spark.compiled import groups_of
 from qe_spark.runner import Runner
 from qe_spark.tables import store
-from qe_spark.tables.alignment import MAX_CELLS, SoftLinks, align_softly
+from qe_spark.tables.alignment import MAX_CELLS, Links, SoftLinks, align_softly
 from qe_spark.tables.build import TRANSLATIONS, build_table
 from qe_spark.tables.extraction import extract_phrases
 from qe_spark.text.tokens import Tokens
@@ -81,7 +81,7 @@ def table_of_aligned(
         for rows in groups_of(source.lengths, _WORDS_PER_EXTRACTION):
             first_source, first_target = source.offsets[rows[0]], target.offsets[rows[0]]
             inside = slice(*np.searchsorted(links.source, [first_source, source.offsets[rows[-1] + 1]]))
-            own = links._make([links.source[inside] - first_source, links.target[inside] - first_target])
+            own = Links(links.source[inside] - first_source, links.target[inside] - first_target)
             yield extract_phrases(source.take(rows), target.take(rows), own, longest)
 
     buckets = 1 + sum(part.words for part in aligned) // _WORDS_PER_BUCKET

@@ -47,7 +47,7 @@ def _looping(segment: Triple, other: Words, chance: random.Random) -> Triple | N
 
 
 def with_literal(segment: Triple, literal: str, chance: random.Random) -> Triple | None:
-    """The same number or placeholder in all three texts: in place of a word that they share, or else added."""
+    """The same number or placeholder in all three texts: in place of a word that they share, or added."""
     shared = [
         word for word in segment.mt if word.isalnum() and all(side.count(word) == 1 for side in segment)
     ]

@@ -44,7 +44,7 @@ class Prepared:
 
     splits: Splits
     whole: View
-    tables: dict[str, Table]
+    tables: Mapping[str, Table]
     columns: dict[str, list[str]]
     moments: Moments
     train: list[Shard]
@@ -64,7 +64,7 @@ def prepare(
     config: TrainConfig,
     work: str,
 ) -> Prepared:
-    """Learn these feature groups for each fold and for the model, and compute them. `sources` are users' tables."""
+    """Learn and compute these groups for each fold and for the model. `sources` are the user's tables."""
     views = [View(splits.train, fold, config, f"{work}/view-{fold}") for fold in (None, *range(config.folds))]
     given = {
         name: Table(place, store.read_info(place), f"{work}/{INDEXES}/{name}")
@@ -212,7 +212,7 @@ class _Task:
         written: list[tuple[str, Shard]] = []
         moments: Moments = {}
         for role, table in self.rows().items():
-            sizes = sum(pc.list_value_length(table[side]).to_numpy() for side in ("source", "mt"))
+            sizes = np.add(*(pc.list_value_length(table[side]).to_numpy() for side in ("source", "mt")))
             for rows in groups_of(sizes + 1, SHARD_TOKENS):
                 segments = Labelled(table.take(rows))
                 features: Features = extractor(segments.source, segments.mt, indexes)

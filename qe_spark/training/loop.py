@@ -85,7 +85,7 @@ def initial_network(
             module.adapt(moments)
     if whole:
         network.open(whole.learnt)
-        # Only the copy of a model that is being continued has weights. They lack any layers newly to be tuned.
+        # Only a model that is being continued has weights. They lack any layers newly to be tuned.
         if storage.exists(weights := f"{whole.folder}/{WEIGHTS}"):
             network.load_state_dict(load(storage.read_bytes(weights)), strict=False)
     return network

@@ -58,7 +58,7 @@ class Stream:
         self._kept: Features | None = None
 
     def batches(self, seed: Sequence[int] | None = None) -> Iterator[Features | None]:
-        """One pass, shuffled if there is a seed. None stands for a step in which this rank has no segments."""
+        """One pass, shuffled if there is a seed. None is a step in which this rank has no segments."""
         random = None if seed is None else np.random.default_rng([*seed, self._rank])
         windows = self._windows(random)
         window, order = None, np.empty(0, np.int64)

@@ -37,7 +37,7 @@ class Splits:
 
 
 def make_splits(runner: Runner, train: Corpus, dev: Corpus | None, config: TrainConfig, work: str) -> Splits:
-    """Segments are dealt by the digest of their source, so that repeats stay together and order is irrelevant."""
+    """Segments are dealt by the digest of their source, so that repeats stay together."""
 
     def digests(chunk: Chunk) -> np.ndarray:
         return np.unique(segment_digests(chunk.read()["source"]))
