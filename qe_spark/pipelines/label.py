@@ -68,8 +68,8 @@ def true_marks(
     unedited = pc.index(rows["post_edit"].is_null(), True).as_py() if "post_edit" in rows.column_names else 0
     if unedited >= 0:
         raise InputError(f"{place_of(rows, unedited)}: there is no post_edit to derive labels from")
-    source_lang = source_lang or _unnamed_language(rows, "source", tokenized, "--source-lang")
-    target_lang = target_lang or _unnamed_language(rows, "mt", tokenized, "--target-lang")
+    source_lang = source_lang or unnamed_language(rows, "source", tokenized, "--source-lang")
+    target_lang = target_lang or unnamed_language(rows, "mt", tokenized, "--target-lang")
     truth = labelled(rows, source_lang, target_lang, tokenized, scheme, use_given=False)
     source, mt = (
         tokenize(rows["source"], source_lang, tokenized),
@@ -82,7 +82,7 @@ def true_marks(
     return with_results(rows, results)
 
 
-def _unnamed_language(rows: pa.Table, column: str, tokenized: bool, option: str) -> str:
+def unnamed_language(rows: pa.Table, column: str, tokenized: bool, option: str) -> str:
     """Most text can be cut into words without knowing its language."""
     if not tokenized:
         unspaced = pc.match_substring_regex(rows[column], _UNSPACED)

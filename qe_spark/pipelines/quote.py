@@ -8,7 +8,7 @@ import pyarrow as pa
 from qe_spark import storage
 from qe_spark.formats.corpus import Chunk
 from qe_spark.pipelines.job import JobOptions, is_small, start_job
-from qe_spark.pipelines.label import _unnamed_language
+from qe_spark.pipelines.label import unnamed_language
 from qe_spark.pipelines.resuming import add_up
 from qe_spark.pipelines.scored import Request, Scored
 from qe_spark.reports.efforts import segment_efforts
@@ -25,7 +25,7 @@ def quote(request: Request, card: RateCard, options: JobOptions) -> dict[str, An
         scored = Scored.open(job, request, options.tracking_uri, needs_marks=False)
         corpus, estimator, languages = scored.corpus, scored.estimator, scored.languages
         if corpus.rows and not corpus.source_lang:
-            _unnamed_language(corpus.chunks[0].read(), "source", corpus.tokenized, "--source-lang")
+            unnamed_language(corpus.chunks[0].read(), "source", corpus.tokenized, "--source-lang")
         has_post_edits = "post_edit" in corpus.schema.names
         trained_on = estimator.training_digests() if estimator and has_post_edits else np.empty(0, np.int64)
         work, tokenized, buckets = job.work, corpus.tokenized, 1 + corpus.rows // _BUCKET_ROWS
