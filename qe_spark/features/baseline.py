@@ -36,7 +36,7 @@ def _table_features(table: TableInfo) -> list[str]:
 
 
 class Baseline(FeatureGroup):
-    """It takes each word's aligned source word from `lexical`."""
+    """Networks read it together with `fluency` and `lexical`, which gives each word's aligned source word."""
 
     @classmethod
     def learn(cls, view: View, folder: str) -> None:
@@ -59,15 +59,18 @@ class Baseline(FeatureGroup):
         self._ngrams = {
             side: storage.map_array(folder / f"{side}_ngrams.npy") for side in ("source", "target")
         }
-        self._classes: dict[str, PartsOfSpeech | SpellingClasses] = {
-            side: PartsOfSpeech(language)
-            if settings.part_of_speech and has_tagger(language)
-            else SpellingClasses(folder / f"{side}_classes.npy")
-            for side, language in (("mt", settings.target_lang), ("source", settings.source_lang))
-        }
+        # By block: the side that is classed, and how.
+        self._classes: dict[str, tuple[str, PartsOfSpeech | SpellingClasses]] = {}
+        for side, language in (("mt", settings.target_lang), ("source", settings.source_lang)):
+            self._classes[f"baseline.{side}_class.words"] = (
+                side,
+                SpellingClasses(folder / f"{side}_classes.npy"),
+            )
+            if settings.part_of_speech and has_tagger(language):
+                self._classes[f"baseline.{side}_tag.words"] = side, PartsOfSpeech(language)
         self.columns = {
             "baseline.words": _FEATURES,
-            **{f"baseline.{side}_class.words": classes.names for side, classes in self._classes.items()},
+            **{block: classes.names for block, (_, classes) in self._classes.items()},
             **{
                 f"baseline.table.{name}.words": _table_features(info)
                 for name, info in tables.items()
@@ -94,10 +97,10 @@ class Baseline(FeatureGroup):
             *map(of_partner, source_longest.T),
         ]
         blocks = {"baseline.words": on_word_rows(mt, np.stack(features, axis=1, dtype=np.float32))}
-        numbers = {"mt": self._classes["mt"](mt), "source": of_partner(self._classes["source"](source))}
-        for side, classes in self._classes.items():
+        for block, (side, classes) in self._classes.items():
+            numbers = classes(mt) if side == "mt" else of_partner(classes(source))
             one_hot = np.eye(len(classes.names) + 1, len(classes.names), -1, np.int8)
-            blocks[f"baseline.{side}_class.words"] = one_hot.take(on_word_rows(mt, numbers[side]), axis=0)
+            blocks[block] = one_hot.take(on_word_rows(mt, numbers), axis=0)
         for name, info in self._tables.items():
             index, features = batch.tables[name], []
             if info.forward:

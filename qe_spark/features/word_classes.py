@@ -1,4 +1,4 @@
-"""A class for each word: its part of speech from a tagger or, without one, a stand-in from its spelling."""
+"""Classes of words: by their spelling in any language, and by a part-of-speech tagger in some."""
 
 from collections.abc import Iterable
 from functools import cache, lru_cache

@@ -139,7 +139,7 @@ class EngineTable:
         segments: int,
         output: str | None = None,
     ) -> None:
-        """Fill the cache for all the items, asking for no phrase twice. Also write their table to `output`."""
+        """Fill the cache for all items, asking for no phrase twice. Also write their table to `output`."""
         buckets, pairs = max(runner.slots, segments // _SEGMENTS_PER_BUCKET), 0
         for number, direction in enumerate(self._directions):
 

@@ -69,7 +69,7 @@ def _check_resources(splits: Splits, groups: Sequence[str], config: TrainConfig)
             if has_tagger(language):
                 load_tagger(language)
             else:
-                note(f"There is no tagger for {language}, whose words are classed by their spelling.")
+                note(f"There is no tagger for {language}, whose words are classed only by their spelling.")
     if config.source_arpa:
         read_arpa(config.source_arpa)
     if config.target_arpa and config.check_leaks:

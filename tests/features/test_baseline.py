@@ -16,7 +16,10 @@ from tests.features.test_bilingual import table_of
 from tests.features.views import learn
 
 ROWS = [("open the file", "öffne die Datei"), ("the file is open", "die Datei ist offen")]
-ARPA = "\n\\data\\\nngram 1=2\nngram 2=1\n\n\\1-grams:\n-1\tIst\t-0.5\n-1\tneu\n\n\\2-grams:\n-0.2\tist neu\n\n\\end\\\n"
+ARPA = (
+    "\n\\data\\\nngram 1=2\nngram 2=1\n\n"
+    "\\1-grams:\n-1\tIst\t-0.5\n-1\tneu\n\n\\2-grams:\n-0.2\tist neu\n\n\\end\\\n"
+)
 
 
 def described(folder, source, mt, links=None, table=None, fold=None, **settings):
@@ -29,7 +32,7 @@ def described(folder, source, mt, links=None, table=None, fold=None, **settings)
     given = {"links.words": links, "lexical.words": weights}
     blocks = group.compute(Batch(tokenize([source], "en", True), tokenize([mt], "de", True), indexes, given))
     return {
-        f"{'source_' * ('source_class' in block)}{name}": values[1:].tolist()
+        f"{'source_' * ('.source_' in block)}{name}": values[1:].tolist()
         for block, names in group.columns.items()
         for name, values in zip(names, blocks[block].T, strict=True)
     }

@@ -124,7 +124,7 @@ def test_each_network_learns_words_and_gaps(trained, architecture):
             {"sbi", "bow", "doc2vec"},
             {"words", "gaps"},
         ),
-        ({"features": "baseline"}, {"baseline"}, {"words"}),
+        ({"features": "baseline", "without": ["lexical"]}, {"baseline", "fluency"}, {"words"}),
     ],
 )
 def test_feature_sets(trained, settings, groups, levels):

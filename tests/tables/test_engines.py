@@ -14,8 +14,8 @@ from qe_spark.text.tokens import tokenize
 
 def table(engine, longest=2):
     info = store.TableInfo(
-        source_lang="en", target_lang="es", pairs=0, has_counts=False, longest_source=longest, longest_target=longest,
-        translations=1, backward=bool(engine.reverse), engine=True,
+        source_lang="en", target_lang="es", pairs=0, has_counts=False, longest_source=longest,
+        longest_target=longest, translations=1, backward=bool(engine.reverse), engine=True,
     )  # fmt: skip
     return EngineTable("mt", info, {"mt": engine})
 

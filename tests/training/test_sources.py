@@ -102,7 +102,8 @@ def test_a_model_with_an_engine_and_a_glossary(toy_data, tmp_path, capsys):
     )
     command, cache, model = f"sed -f {script}", str(tmp_path / "cache"), tmp_path / "model"
     engine = ["--engine", f"toy={command}", "--engine-cache", cache, "--master", "none"]
-    train = f"train {toy_data}/dev.jsonl --source-lang qaa --target-lang en --architecture independent --features sbi"
+    train = f"train {toy_data}/dev.jsonl --source-lang qaa --target-lang en --features sbi"
+    train += " --architecture independent"
     assert (
         main([*f"{train} --epochs 3 --config {settings} --table {terms} --output {model}".split(), *engine])
         == 0
