@@ -13,7 +13,7 @@ from qe_spark.formats.options import TRANSLATORS_FORMATS, Purpose, ReadOptions
 from qe_spark.formats.tags import PROBABILITIES, given_tags
 
 NO_POST_EDIT = "no post-edit"
-_OTHER_LANGUAGE, _NO_TEXT = "in another language", "no text"
+OTHER_LANGUAGE, _NO_TEXT = "in another language", "no text"
 _SPREADSHEETS = ("delimited", "xlsx")
 # The tools' words for a segment that nobody has confirmed.
 _UNCONFIRMED = (
@@ -42,7 +42,7 @@ def prepare(
         count = pc.sum(pc.and_(unfit, table["_status"].is_null())).as_py()
         table = flag(table, unfit, reason)
         # `score` gives a row for each row of the input, so there these are only statuses.
-        if count and not (purpose == "score" and reason in (_OTHER_LANGUAGE, _NO_TEXT)):
+        if count and not (purpose == "score" and reason in (OTHER_LANGUAGE, _NO_TEXT)):
             left_out[reason] = count
     if left_out:
         table = table.filter(pc.invert(pc.is_in(table["_status"], pa.array(list(left_out)))))
@@ -58,6 +58,10 @@ def prepare(
     if purpose == "parallel":
         table = table.select([name for name in _PARALLEL_COLUMNS if name in table.column_names])
     return table, left_out
+
+
+def is_locked(table: pa.Table) -> pa.ChunkedArray:
+    return _is_one_of(table, "locked", "true", "yes")
 
 
 def _text(table: pa.Table, name: str) -> pa.ChunkedArray:
@@ -104,12 +108,12 @@ def _unfit_rows(
     if file_format in ("tmx", "tbx"):
         unfit["not in both languages"] = pc.or_(table["source"].is_null(), table["mt"].is_null())
     elif file_format in TRANSLATORS_FORMATS:
-        unfit[_OTHER_LANGUAGE] = _in_other_language(table, options)
+        unfit[OTHER_LANGUAGE] = _in_other_language(table, options)
     elif file_format in _SPREADSHEETS:
         # Such as a row of totals.
         unfit[_NO_TEXT] = pc.and_(_is_one_of(table, "source", ""), _is_one_of(table, "mt", ""))
     if purpose == "train":
-        unfit["locked"] = _is_one_of(table, "locked", "true", "yes")
+        unfit["locked"] = is_locked(table)
         unfit["TM match"] = _is_one_of(table, "origin", "tm")
     # `convert` keeps these columns, so that its output is treated like the files that it came from.
     is_job = file_format in TRANSLATORS_FORMATS or {"state", "target_lang"} <= set(table.column_names)
