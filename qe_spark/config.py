@@ -8,6 +8,7 @@ import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
+    ConfigDict,
     Field,
     ValidationError,
     ValidationInfo,
@@ -32,8 +33,8 @@ Count = Annotated[int, Field(ge=1)]
 OWN_TABLE = "post_edits"
 
 
-class Settings(BaseModel, extra="forbid", frozen=True):
-    """Refuses unknown keys."""
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class ModelSettings(Settings):
@@ -135,7 +136,10 @@ class TrainConfig(ModelSettings):
         return "scheme" in self.model_fields_set
 
 
+_QUICK = {"learning_rate": 4e-3, "weight_decay": 0.05, "batch_size": 32}
 _BY_ARCHITECTURE: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(PAPER_NETWORKS, _QUICK),
+    "single": _QUICK | {"hidden": 128},
     "compact": {
         "folds": 10,
         "phrase_length": 3,
@@ -156,6 +160,9 @@ _PAPER_RECIPE: dict[str, Any] = {
     "epochs": 1000,
     "learning_rate": 1e-3,
     "average_weights": False,
+    "weight_decay": 0.0,
+    "batch_size": 64,
+    "hidden": None,
 }
 
 

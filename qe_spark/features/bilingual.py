@@ -108,16 +108,9 @@ def _add_coverage(
 
 
 @kernel
-def _features(
-    sources: np.ndarray,
-    source_grid: np.ndarray,
-    source_hits: np.ndarray,
-    targets: np.ndarray,
-    target_grid: np.ndarray,
-    target_hits: np.ndarray,
-    forward: np.ndarray,
-    backward: np.ndarray,
-) -> np.ndarray:
+def _features(source: tuple, mt: tuple, forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
+    """Each side is padded offsets, the key of each n-gram [lengths, words], and its slot's value."""
+    (sources, source_grid, source_hits), (targets, target_grid, target_hits) = source, mt
     longest, segments = len(target_grid), len(sources) - 1
     out = np.zeros((targets[-1] - segments, 12 * longest - 6), np.float32)
     forward_shares, backward_shares = forward.view(np.float32), backward.view(np.float32)
@@ -229,15 +222,15 @@ def bilingual_features(source: Tokens, mt: Tokens, index: TableIndex, longest_so
     longest = index.forward.shape[1] - WORDS
     if not len(mt):
         return np.zeros((0, 12 * longest - 6), np.float32)
-    sides: list[np.ndarray] = []
+    sides = []
     for tokens, slots, size in (
         (source, index.forward_slots, longest_source),
         (mt, index.backward_slots, longest),
     ):
         padded = pad(tokens)
         grid = ngram_grid(*padded, size)
-        sides += [padded.offsets, grid, look_up(slots, grid.ravel()).reshape(grid.shape)]
-    return _features(*sides, *(index.forward, index.backward))
+        sides.append((padded.offsets, grid, look_up(slots, grid.ravel()).reshape(grid.shape)))
+    return _features(sides[0], sides[1], index.forward, index.backward)
 
 
 class Bilingual(FeatureGroup):

@@ -52,8 +52,9 @@ def input_columns(settings: ModelSettings, columns: Mapping[str, Sequence[str]])
     """Of the blocks that were computed, perhaps for several networks, those that this one reads."""
     wanted = set(group_names(settings)) - set(settings.without)
     if settings.architecture in PAPER_NETWORKS:
-        # The baseline builds on the other groups, which these networks do not read.
-        wanted &= {*settings.features.split("+"), *settings.similarities}
+        # The baseline alone needs the tables but not their features, and no source word is judged.
+        wanted -= {"sbi"} - set(settings.features.split("+"))
+        columns = {block: names for block, names in columns.items() if not block.endswith(".source_words")}
     return {
         block: list(names) for block, names in columns.items() if names and block.partition(".")[0] in wanted
     }

@@ -24,7 +24,7 @@ def load_network(settings: ModelSettings, columns: Columns, weights: Path) -> Ne
 
 @torch.inference_mode()
 def infer(network: Network, features: Features) -> ByLevel:
-    logits = {
-        level: values.numpy() for level, values in network(Inputs(features, torch.device("cpu"))).items()
-    }
+    with network.threads():
+        tensors = network(Inputs(features, torch.device("cpu")))
+    logits = {level: values.numpy() for level, values in tensors.items()}
     return logits | {"words": without_first_rows(logits["words"], features.mt_lengths)}

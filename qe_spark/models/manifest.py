@@ -18,7 +18,7 @@ MANIFEST, WEIGHTS, HELD_OUT = "model.json", "weights.safetensors", "held_out.par
 TABLES, INDEXES, EVIDENCE, DIGESTS, VOCABULARY = "tables", "indexes", "evidence", "digests", "vocabulary"
 
 
-class Manifest(ModelSettings, frozen=True):
+class Manifest(ModelSettings):
     format_version: int = FORMAT_VERSION
     columns: dict[str, list[str]]
     tables: dict[str, TableInfo]

@@ -1,6 +1,7 @@
 """What all networks share: their input, its standardisation and the loss."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -99,6 +100,17 @@ class Network(nn.Module):
 
     def __init__(self, settings: ModelSettings, columns: Columns) -> None:
         super().__init__()
+        self._is_small = settings.architecture != "encoder"
+
+    @contextmanager
+    def threads(self) -> Iterator[None]:
+        """A small network gains little from more threads, and stalls badly on them when a core is busy."""
+        before = torch.get_num_threads()
+        torch.set_num_threads(1 if self._is_small else before)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
     def forward(self, inputs: Inputs) -> Logits:
         raise NotImplementedError

@@ -131,8 +131,8 @@ def prepare_features(
     if start:
         config = config.model_copy(update={"folds": 1})
     splits = make_splits(job.runner, data, dev, config, job.work)
-    tuning = f"{rows_of(splits.dev):,}{'' if dev else ' held out'}"
-    note(f"Training on {rows_of(splits.train):,} segments, and tuning on {tuning}.")
+    role = "in dev" if dev else "held out as dev"
+    note(f"Training on {rows_of(splits.train):,} segments, with {rows_of(splits.dev):,} {role}.")
     if teaching:
         splits = teaching(job, splits, options, config)
     if start:

@@ -54,7 +54,7 @@ def assemble(
         columns=dict(columns),
         tables={name: table.info for name, table in tables.items()},
         calibration=calibration,
-        thresholds=choose_thresholds(dev, calibration),
+        thresholds=choose_thresholds(dev, calibration, steadied=config.is_compact),
         familiarity=familiarity,
         training_segments=rows_of(prepared.splits.train),
         checksums=files.checksums(folder),

@@ -188,7 +188,8 @@ class _Task:
     def rows(self) -> dict[str, pa.Table]:
         table, config = storage.read_parquet(self.part.location), self.view.config
         if self.view.fold is None:
-            return {"dev": table}
+            reserved = pc.field("reserved")
+            return {"dev": table.filter(~reserved), "reserved": table.filter(reserved)}
         table = table.filter(pc.field("fold") == self.view.fold)
         train = table.filter(~pc.field("reserved"))
         train = pa.concat_tables([train, corrupted_sample(train, config.corrupted_share, config.scheme)])

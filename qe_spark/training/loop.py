@@ -107,7 +107,9 @@ def fit(
         Stream(train, config.batch_size, ranks.rank, ranks.size),
         Stream(dev, _DEV_BATCH, ranks.rank, ranks.size),
     )
-    losses = [_fit_stage(network, stage, config, ranks, *streams) for stage in range(len(network.stages()))]
+    with network.threads():
+        stages = range(len(network.stages()))
+        losses = [_fit_stage(network, stage, config, ranks, *streams) for stage in stages]
     weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
     return Fitted(save(weights), sum(losses), sum(parameter.numel() for parameter in network.parameters()))
 

@@ -22,6 +22,8 @@ from qe_spark.text.tokens import Tokens, tokenize
 
 MOST_HELD_OUT = 2_000
 FEWEST_SOURCES = 10
+# A smaller dev set is all needed for tuning.
+FEWEST_TO_HALVE = 200
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,9 @@ def make_splits(runner: Runner, train: Corpus, dev: Corpus | None, config: Train
     dev_size = 0 if dev else min(MOST_HELD_OUT, max(1, int(config.dev_share * sources)))
     reserved_size = min(MOST_HELD_OUT, int(config.reserved_share * (sources - dev_size)))
     held_out, reserved = ranked[:dev_size], ranked[dev_size : dev_size + reserved_size]
+    if config.reserved_share and len(dev_sources := np.unique(given_dev)) >= FEWEST_TO_HALVE:
+        # A model is calibrated for text like dev, which may have been edited to another standard than train.
+        reserved = dev_sources[: min(MOST_HELD_OUT, len(dev_sources) // 2)]
 
     def deal(item: tuple[bool, Chunk]) -> tuple[Part, Part]:
         is_dev, chunk = item

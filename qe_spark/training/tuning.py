@@ -24,6 +24,7 @@ from qe_spark.models.prediction import (
 from qe_spark.training.shards import Shard
 
 _BATCH_TOKENS = 20_000
+_DRAWN_SETS = 8
 _HELD_OUT = pa.schema(
     [
         *((name, pa.float32()) for name in ("hter", "worst_word", "worst_gap", "true_hter")),
@@ -89,9 +90,14 @@ def _platt(logits: np.ndarray, bad: np.ndarray) -> tuple[float, float]:
     return float(slope), float(shift)
 
 
-def choose_thresholds(dev: Judged, calibration: Calibration) -> dict[str, dict[str, float]]:
-    pairs = {level: dev.known(level, p_bad) for level, p_bad in calibration.probabilities(dev.logits).items()}
-    return {level: tune_thresholds(p_bad, bad > 0) for level, (p_bad, bad) in pairs.items()}
+def choose_thresholds(dev: Judged, calibration: Calibration, steadied: bool) -> dict[str, dict[str, float]]:
+    """`steadied` adds labels drawn from the probabilities, which evens out the bumps of a small dev set."""
+    thresholds, random = {}, np.random.default_rng(0)
+    for level, probabilities in calibration.probabilities(dev.logits).items():
+        p_bad, bad = dev.known(level, probabilities)
+        drawn = random.random((_DRAWN_SETS * steadied, len(p_bad))) < p_bad
+        thresholds[level] = tune_thresholds(np.tile(p_bad, 1 + len(drawn)), np.append(bad > 0, drawn))
+    return thresholds
 
 
 def held_out_efforts(network: Network, shards: Sequence[Shard], calibration: Calibration) -> pa.Table:
