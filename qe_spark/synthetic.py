@@ -23,7 +23,8 @@ class Word(NamedTuple):
 
 
 def _words(pairs: str, *risky: Word) -> list[Word]:
-    return [*(Word(*pair.split(":")) for pair in pairs.split()), *risky]
+    parted = (pair.split(":") for pair in pairs.split())
+    return [*(Word(source, english) for source, english in parted), *risky]
 
 
 PEOPLE = _words(
