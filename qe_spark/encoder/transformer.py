@@ -70,16 +70,11 @@ class Transformer(nn.Module):
     def _read(self, ids: Tensor, types: Tensor, sides: Tensor) -> Tensor:
         """[windows, pieces, width]: the vectors, then how each head attends across the sides."""
         with torch.autocast(ids.device.type, self._autocast, enabled=self._autocast is not None):
-            read = self.model(
-                input_ids=ids, token_type_ids=types, attention_mask=sides >= 0,
-                output_hidden_states=True, output_attentions=True,
-            )  # fmt: skip
+            read = self.model(ids, attention_mask=sides >= 0, token_type_ids=types, output_attentions=True)
         across = (sides[:, :, None] * sides[:, None, :] == SOURCE * MT)[:, None]
         crossing = torch.cat(read.attentions, dim=1).detach().float() * across
         attention = torch.cat([crossing.amax(3), crossing.sum(3), crossing.amax(2)], dim=1).transpose(1, 2)
-        return torch.cat(
-            [read.hidden_states[-1].float(), read.hidden_states[-4:][0].float(), attention], dim=2
-        )
+        return torch.cat([read.last_hidden_state.float(), attention], dim=2)
 
 
 def _batches(windows: Iterable[np.ndarray], device: str, padding_id: int) -> Iterator[np.ndarray]:
