@@ -11,3 +11,8 @@ class InputError(QeError):
 
 class ModelError(QeError):
     """A model that is missing, damaged, too new or unfit for the request."""
+
+
+def missing_extra(need: str, extra: str) -> QeError:
+    """By path, as a package index may have another project under this name."""
+    return QeError(f"{need} needs qe-spark's `{extra}` extra. In its checkout, run: pip install '.[{extra}]'")

@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from qe_spark.errors import InputError
 from qe_spark.formats.json_text import JSON, dump, is_text
-from qe_spark.formats.languages import LANGUAGE_TAG, normal_tag, primary
+from qe_spark.formats.languages import LANGUAGE_TAG
 from qe_spark.formats.lines import NOT_UTF8
 from qe_spark.formats.options import ReadOptions
+from qe_spark.text.languages import base_language, normal_tag
 
 HIDDEN = ("_status", "_file", "_line")
 TEXT_COLUMNS = ("source", "mt", "post_edit")
@@ -61,7 +62,7 @@ def find_roles(names: Sequence[str], options: ReadOptions, where: str) -> dict[s
         if language and not wanted:
             tags = [name for name in free if LANGUAGE_TAG.fullmatch(name.strip())]
             choices.append([name for name in tags if normal_tag(name) == normal_tag(language)])
-            choices.append([name for name in tags if primary(name) == primary(language)])
+            choices.append([name for name in tags if base_language(name) == base_language(language)])
         matches = next(filter(None, choices), [])
         if len(matches) > 1:
             raise InputError(

@@ -14,13 +14,14 @@ from qe_spark.errors import InputError
 from qe_spark.formats.chunks import Chunk, Span, common_schema, cut_chunks, group_spans
 from qe_spark.formats.columns import HIDDEN, missing_column
 from qe_spark.formats.inputs import find_inputs, input_size, is_compressed
-from qe_spark.formats.languages import LANGUAGE_TAG, primary
+from qe_spark.formats.languages import LANGUAGE_TAG
 from qe_spark.formats.marks import has_marks
 from qe_spark.formats.options import TABULAR, TRANSLATORS_FORMATS, Input, Piece, Purpose, ReadOptions
 from qe_spark.formats.post_edits import pair_files
 from qe_spark.formats.purposes import NO_POST_EDIT
 from qe_spark.formats.staging import Parsed, Parser
 from qe_spark.runner import Runner
+from qe_spark.text.languages import base_language
 
 __all__ = ["HIDDEN", "Chunk", "Corpus", "ReadOptions", "input_size", "open_corpus"]
 
@@ -194,7 +195,7 @@ def _tokenized(pieces: Sequence[Piece], results: Sequence[Parsed], location: str
 
 def _language(pieces: Sequence[Piece], results: Sequence[Parsed], column: str, location: str) -> str | None:
     tags = {tag for parsed in results for tag in parsed.facts[column] if LANGUAGE_TAG.fullmatch(tag)}
-    languages = sorted(set(map(primary, tags)))
+    languages = sorted(set(map(base_language, tags)))
     if len(languages) > 1 and all(piece.input.format in TRANSLATORS_FORMATS for piece in pieces):
         raise InputError(
             f"{location}: choose one of {', '.join(languages)} with --{column.replace('_', '-')}"

@@ -4,17 +4,9 @@ import re
 from collections.abc import Collection
 
 from qe_spark.errors import InputError
+from qe_spark.text.languages import base_language, normal_tag
 
 LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,4}){0,2}")
-
-
-def normal_tag(tag: str) -> str:
-    return tag.strip().lower().replace("_", "-")
-
-
-def primary(tag: str) -> str:
-    """The language without its region or script."""
-    return normal_tag(tag).partition("-")[0]
 
 
 def is_compatible(tag: str, other: str) -> bool:
@@ -57,9 +49,9 @@ class LanguagePair:
         if (
             not self.source
             and self.declared
-            and not (self.target and primary(self.target) == primary(self.declared))
+            and not (self.target and base_language(self.target) == base_language(self.declared))
         ):
-            self.source, self._is_open = primary(self.declared), not self.target
+            self.source, self._is_open = base_language(self.declared), not self.target
         source = self._match(tags, self.source, "--source-lang", self.declared)
         target = self._match([tag for tag in tags if tag != source], self.target, "--target-lang")
         others = [tag for tag in tags if tag not in (source, target)]
@@ -71,7 +63,10 @@ class LanguagePair:
                     "Choose two with --source-lang and --target-lang"
                 )
             source, target = source or others[0], target or others[0]
-            self.source, self.target = self.source or primary(source), self.target or primary(target)
+            self.source, self.target = (
+                self.source or base_language(source),
+                self.target or base_language(target),
+            )
         return source, target
 
     def _match(

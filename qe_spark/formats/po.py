@@ -9,10 +9,10 @@ from itertools import islice
 import pyarrow as pa
 
 from qe_spark.errors import InputError
-from qe_spark.formats.languages import normal_tag
 from qe_spark.formats.lines import byte_lines, text_lines
 from qe_spark.formats.options import Piece, ReadOptions
 from qe_spark.formats.records import to_tables, visible_text
+from qe_spark.text.languages import normal_tag
 
 _COLUMNS = ("id", "source", "mt", "state", "source_lang", "target_lang", "_line")
 _STRING = r'"((?:[^"\\]|\\.)*+)"'

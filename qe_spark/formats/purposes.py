@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 
 from qe_spark.formats.columns import check_texts, flag, put
 from qe_spark.formats.json_text import is_text
-from qe_spark.formats.languages import primary
 from qe_spark.formats.marks import has_marks
 from qe_spark.formats.options import TRANSLATORS_FORMATS, Purpose, ReadOptions
 from qe_spark.formats.tags import PROBABILITIES, given_tags
+from qe_spark.text.languages import base_language
 
 NO_POST_EDIT = "no post-edit"
 OTHER_LANGUAGE, _NO_TEXT = "in another language", "no text"
@@ -95,7 +95,9 @@ def _in_other_language(table: pa.Table, options: ReadOptions) -> pa.ChunkedArray
     for name, wanted in (("source_lang", options.source_lang), ("target_lang", options.target_lang)):
         tags = pc.unique(table[name]).drop_null().to_pylist()
         others.append(
-            _is_one_of(table, name, *(tag for tag in tags if wanted and primary(tag) != primary(wanted)))
+            _is_one_of(
+                table, name, *(tag for tag in tags if wanted and base_language(tag) != base_language(wanted))
+            )
         )
     return pc.or_(*others)
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from qe_spark.formats.inline import plain_text
-from qe_spark.formats.languages import LanguagePair, normal_tag
+from qe_spark.formats.languages import LanguagePair
 from qe_spark.formats.options import Piece, ReadOptions
 from qe_spark.formats.records import to_tables
 from qe_spark.formats.tmx import COLUMNS, pair_rows
 from qe_spark.formats.xml_files import Element, language_of, local_name, stream_elements
+from qe_spark.text.languages import normal_tag
 
 _FORBIDDEN = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from qe_spark.formats.inline import plain_text
-from qe_spark.formats.languages import LANGUAGE_TAG, LanguagePair, normal_tag
+from qe_spark.formats.languages import LANGUAGE_TAG, LanguagePair
 from qe_spark.formats.options import Piece, ReadOptions
 from qe_spark.formats.records import to_tables, visible_text
 from qe_spark.formats.xml_files import language_of, stream_elements
+from qe_spark.text.languages import normal_tag
 
 COLUMNS = ("id", "source", "mt", "source_lang", "target_lang", "_line")
 

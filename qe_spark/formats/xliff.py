@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from qe_spark.formats import xliff_history
 from qe_spark.formats.inline import Codes, plain_text
-from qe_spark.formats.languages import normal_tag
 from qe_spark.formats.options import Piece, ReadOptions
 from qe_spark.formats.records import to_tables, visible_text
 from qe_spark.formats.xliff_history import History
 from qe_spark.formats.xml_files import Element, language_of, local_name, parse
+from qe_spark.text.languages import normal_tag
 
 _COLUMNS = ("id", "source", "mt", "document", "source_lang", "target_lang", *History._fields, "_line")
 

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from qe_spark import __version__
-from qe_spark.errors import ModelError
 from qe_spark.estimator import Estimator
 from qe_spark.evaluation.significance import RESAMPLES
 from qe_spark.evaluation.tally import HTER, LEVELS, Tally
@@ -18,7 +17,6 @@ from qe_spark.pipelines.job import Job, JobOptions, is_small, start_job
 from qe_spark.pipelines.reading import languages_of, read_logged
 from qe_spark.pipelines.scoring import ScoringOptions, score_chunks, with_languages
 from qe_spark.progress import note
-from qe_spark.text.tokens import base_language
 from qe_spark.tracking.registry import resolve_model
 
 
@@ -44,7 +42,8 @@ class Benchmark:
     ) -> "Benchmark":
         """Without a `scheme`, that of the first model holds."""
         corpus = read_logged(job, "test", location, with_languages(reading, models[0].manifest))
-        _check_languages(corpus, models)
+        for model in models:
+            model.check_languages(languages_of(corpus))
         chosen = scheme or models[0].manifest.scheme
         # Gap tags that come with data follow `ter`.
         return cls(job, corpus, scoring, chosen, rederive_gaps=scheme is not None or chosen != "ter")
@@ -132,13 +131,3 @@ def evaluate(
 def trained_on(estimator: Estimator, tally: Tally) -> np.ndarray:
     """For each segment, whether the model met its source in training or tuning."""
     return np.isin(tally.sources, estimator.training_digests())
-
-
-def _check_languages(corpus: Corpus, models: Sequence[Estimator]) -> None:
-    wanted = languages_of(corpus)
-    for model in models:
-        known = (model.manifest.source_lang, model.manifest.target_lang)
-        if list(map(base_language, known)) != list(map(base_language, wanted)):
-            raise ModelError(
-                f"{model.folder}: the model is for {' to '.join(known)}, not {' to '.join(wanted)}"
-            )

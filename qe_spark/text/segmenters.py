@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from qe_spark.errors import QeError
+from qe_spark.errors import missing_extra
 from qe_spark.text.characters import UNSPACED
 
 Segmenter = Callable[[str], Iterable[str]]
@@ -24,10 +24,7 @@ def segmenter(language: str) -> Segmenter | None:
 
             return lambda run: WordBreaker(run, language)
     except ImportError as error:
-        raise QeError(
-            f"raw text in '{language}' needs word segmentation: install qe-spark's `segmenters` extra "
-            "(pip install '.[segmenters]'), or give tokenised text with --tokenized"
-        ) from error
+        raise missing_extra(f"Text in '{language}' that is not --tokenized", "segmenters") from error
     return None
 
 

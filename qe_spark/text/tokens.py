@@ -1,6 +1,5 @@
 """A batch of segments as flat arrays of tokens."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +13,7 @@ from qe_spark.text import scanner
 from qe_spark.text.characters import class_table
 from qe_spark.text.folding import fold_words
 from qe_spark.text.hashing import phrase_keys
+from qe_spark.text.languages import base_language
 from qe_spark.text.scanner import NUMBER, PLACEHOLDER, PUNCTUATION, URL, WORD
 from qe_spark.text.segmenters import segmenter, split_runs
 
@@ -134,11 +134,6 @@ class Tokens:
             end=self.end[kept],
             types=self.types[kept],
         )
-
-
-def base_language(tag: str) -> str:
-    """`en` for `EN-US` or `en_GB`."""
-    return re.split("[-_]", tag)[0].lower()
 
 
 def tokenize(
