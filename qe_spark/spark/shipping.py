@@ -24,7 +24,7 @@ def ship(context: SparkContext, folder: Path) -> Callable[[], Path]:
 def ship_code(context: SparkContext) -> None:
     """Spark unpacks archives on the workers' import path, ahead of any installed qe-spark.
 
-    Unlike a zip on that path, the unpacked tar keeps Numba's compiled kernels and their time stamps.
+    Unlike a zip on that path, the unpacked folder lets Numba find the kernels that the driver has compiled.
     """
     if not is_local(context.master) and not _archive_path(context, PACKAGE.name).exists():
         _add_archive(context, PACKAGE, PACKAGE.name)
@@ -38,5 +38,6 @@ def _archive_path(context: SparkContext, name: str) -> Path:
 def _add_archive(context: SparkContext, folder: Path, name: str) -> None:
     path = _archive_path(context, name)
     with tarfile.open(path, "w", dereference=True) as archive:
-        archive.add(folder, arcname=".")
+        for entry in folder.iterdir():
+            archive.add(entry, arcname=entry.name)
     context.addArchive(f"{path.as_uri()}#{name}")

@@ -27,6 +27,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
 ROOT = Path(__file__).parents[2]
 LANGUAGES = ["--source-lang", "qaa", "--target-lang", "en"]
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 # The driver's working directory. To an executor, the same name means another folder.
 DRIVER_ONLY = "/proc/self/cwd"
 
@@ -39,6 +40,12 @@ class Cluster:
 
     def start(self, script, *arguments):
         submit = [Path(sys.executable).with_name("spark-submit"), "--executor-memory", "512m"]
+        submit += [
+            "--driver-java-options",
+            QUICK_START,
+            "--conf",
+            f"spark.executor.extraJavaOptions={QUICK_START}",
+        ]
         submit += ["--master", self.environment["SPARK_MASTER_URL"], ROOT / script, *arguments]
         with (self.folder / "job.log").open("w") as log:
             return subprocess.Popen(submit, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
@@ -49,7 +56,7 @@ class Cluster:
         finally:
             job.kill()
         log = (self.folder / "job.log").read_text()
-        assert job.returncode == 0, log
+        assert job.returncode == 0, log[-6000:]
         return log
 
     def submit(self, script, *arguments):
@@ -77,6 +84,7 @@ def cluster(tmp_path_factory):
     environment = os.environ | {
         "PYTHON": sys.executable,
         "PYSPARK_PYTHON": sys.executable,
+        "SPARK_DAEMON_JAVA_OPTS": QUICK_START,
         "CLUSTER_DIR": str(folder / "state"),
         "SPARK_PORT": str(spark_port),
         "MLFLOW_PORT": str(mlflow_port),
