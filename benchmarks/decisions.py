@@ -129,8 +129,9 @@ def page(results: dict[str, Any]) -> str:
 
 How the [triage and the quote](reports.md) hold on the 1,000 test20 segments of each pair of
 [MLQE-PE](https://github.com/sheffieldnlp/mlqe-pe) (Fomicheva et al., 2020; CC0), whose post-edits are the
-work of its publishers' translators. Each model is the default one, trained on train and tuned on dev.
-Its risk and its error range come from the part of train that it held out.
+work of its publishers' translators. Each model is the default one, trained on train and tuned on half of dev.
+Its risk and its error range come from the other half. The formula for doubt and the size of the first test
+were chosen on the whole of ro-en dev.
 
 `python benchmarks/decisions.py` writes this page.
 

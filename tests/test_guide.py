@@ -40,6 +40,7 @@ def write_memory(name, rows):
 def test_the_guide_leads_to_marks_a_review_list_a_report_and_a_price(
     tmp_path, monkeypatch, capsys, spark_runner
 ):
+    assert spark_runner.context  # Once it has started, the commands share it.
     monkeypatch.chdir(tmp_path)
     rows = synthetic_post_edits(1_900).to_pylist()
     new = rows[:100]

@@ -63,7 +63,10 @@ def report(
 
 
 def _columns(scored: Scored, asked: Sequence[str] | None) -> list[str]:
-    present = [name for name in scored.corpus.schema.names if name not in HIDDEN]
+    schema = scored.corpus.schema
+    if scored.scoring and scored.estimator:
+        schema = scored.estimator.output_schema(schema)
+    present = [name for name in schema.names if name not in HIDDEN]
     columns = []
     for wanted in (*(asked or _USUAL_COLUMNS), "triage"):
         found = [wanted] if wanted in present else [n for n in present if n.casefold() == wanted.casefold()]

@@ -53,11 +53,9 @@ class Scored:
         """An input keeps its scores. One that has none, or those of another model, is scored."""
         location, reading = request.location, request.reading
         record = _read_record(location)
-        if request.model:
-            resolved = resolve_model(request.model, tracking_uri)
-            estimator, model = Estimator(resolved.folder), resolved.uri
-        else:
-            estimator, model = _recorded_model(record, tracking_uri), record.get("model")
+        named = resolve_model(request.model, tracking_uri) if request.model else None
+        estimator = Estimator(named.folder) if named else _recorded_model(record, tracking_uri)
+        model = named.uri if named else record.get("model")
         if estimator:
             estimator.verify()
             reading = with_languages(reading, estimator.manifest)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qe_spark.formats.json_text import is_text
+from qe_spark.formats.purposes import OTHER_LANGUAGE, is_locked
 from qe_spark.labels import hter
 from qe_spark.models.prediction import segment_sums
 from qe_spark.screening import screen
@@ -12,8 +12,6 @@ from qe_spark.text.digests import segment_digests
 from qe_spark.text.hashing import phrase_keys
 from qe_spark.text.segmenters import segmenter
 from qe_spark.text.tokens import PLACEHOLDER, PUNCTUATION, Tokens, base_language, tokenize
-
-_OTHER_LANGUAGE = "in another language"
 
 
 def count_words(tokens: Tokens, language: str, tokenized: bool) -> np.ndarray:
@@ -42,17 +40,16 @@ def segment_efforts(
     seen = np.zeros(len(scored), bool)
     if "post_edit" in scored.column_names:
         # Screened like a translation, so that one over the limits is passed over.
-        edited = screen(
-            pa.table({"source": scored["mt"], "mt": scored["post_edit"]}), *languages[1:] * 2, tokenized
-        )
+        pairs = pa.table({"source": scored["mt"], "mt": scored["post_edit"]})
+        edited = screen(pairs, languages[1], languages[1], tokenized)
         rows, written = edited.rows, edited.mt.lengths > 0
         true_hter[rows[written]] = hter(edited.source, edited.mt)[written]
         true_edits[rows] = true_hter[rows] * edited.mt.lengths
         seen[rows] = np.isin(segment_digests(scored["source"].take(rows)), trained_on)
     columns = {
         "key": phrase_keys(pc.utf8_trim_whitespace(scored["source"].fill_null(""))),
-        "locked": _is_locked(scored),
-        "other_language": pc.equal(scored["status"], _OTHER_LANGUAGE).fill_null(False),
+        "locked": is_locked(scored),
+        "other_language": pc.equal(scored["status"], OTHER_LANGUAGE).fill_null(False),
         "words": count_words(source, languages[0], tokenized),
         "length": expected_length(mt.lengths, source.lengths),
         "hter": scored["hter"].fill_null(np.nan),
@@ -61,9 +58,3 @@ def segment_efforts(
         "trained_on": seen,
     }
     return pa.table(columns)
-
-
-def _is_locked(scored: pa.Table) -> pa.ChunkedArray | np.ndarray:
-    if "locked" in scored.column_names and (is_text(kind := scored["locked"].type) or kind == pa.bool_()):
-        return pc.is_in(pc.utf8_lower(scored["locked"].cast(pa.string())), pa.array(["true", "yes"]))
-    return np.zeros(len(scored), bool)

@@ -23,8 +23,8 @@ ACCEPT, POST_EDIT, RETRANSLATE = DECISIONS = ("accept", "post-edit", "retranslat
 CONFIDENCE = 0.95
 # Below a 50% match, CAT tools offer no translation to edit.
 RETRANSLATE_FROM = 0.5
-# The first test allows this many edited segments, so that one stray edit cannot end the search.
-_FIRST_ALLOWANCE = 2
+# The first test is on at least this share of the segments, so that a few stray edits cannot end the search.
+_FIRST_SHARE = 0.1
 
 
 def upper_bound(edited: np.ndarray | int, segments: np.ndarray | int) -> np.ndarray:
@@ -57,7 +57,7 @@ class Curve(NamedTuple):
     def most_accepted(self, risk: float) -> int:
         """How many of the segments can be accepted."""
         accepted = 0
-        for size in _tested_sizes(np.count_nonzero(self.doubts < 1), risk):
+        for size in _tested_sizes(int(np.count_nonzero(self.doubts < 1)), risk):
             if upper_bound(self.edited[size - 1], size) > risk:
                 break
             accepted = size
@@ -70,7 +70,7 @@ def _tested_sizes(most: int, risk: float) -> list[int]:
     for size in range(1, most + 1):
         if bdtr(len(smallest), size, risk) <= 1 - CONFIDENCE:
             smallest.append(size)
-    return smallest[_FIRST_ALLOWANCE:] or smallest[-1:]
+    return [size for size in smallest if size >= _FIRST_SHARE * most]
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,7 @@ def test_the_page_has_totals_and_evidence_and_is_logged(scored, tmp_path):
 
 
 def test_spark_and_many_parts_give_the_same_page(scored, tmp_path, spark_runner, monkeypatch):
+    assert spark_runner.context  # Once it has started, the command shares it.
     report(scored, tmp_path / "whole.html", "--segments", 20)
     monkeypatch.setattr("qe_spark.formats.chunks._FEWEST_ROWS", 50)
     monkeypatch.setattr("qe_spark.pipelines.report._CHUNKS_A_BUCKET", 1)
