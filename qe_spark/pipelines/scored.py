@@ -15,7 +15,7 @@ from qe_spark.estimator import Estimator
 from qe_spark.formats.columns import put, visible
 from qe_spark.formats.corpus import Chunk, Corpus, ReadOptions, open_corpus
 from qe_spark.formats.folders import MANIFEST
-from qe_spark.formats.json_text import JSON
+from qe_spark.formats.json_text import JSON, is_text
 from qe_spark.formats.marks import is_predicted
 from qe_spark.output import RESULTS
 from qe_spark.pipelines.job import Job, hidden_beside
@@ -146,6 +146,9 @@ def _as_scored(rows: pa.Table) -> pa.Table:
                 column = pa.nulls(len(rows), field.type)
             elif column.type == JSON:
                 column = pa.array([json.loads(text or "null") for text in column.to_pylist()])
+            elif is_text(column.type):
+                # An empty cell.
+                column = pc.if_else(pc.equal(column, ""), None, column)
             column = column.cast(field.type)
             if field.name == "hter" and pc.any(pc.or_(pc.less(column, 0), pc.greater(column, 1))).as_py():
                 raise ValueError("a value is not between 0 and 1")

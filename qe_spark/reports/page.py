@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -12,9 +14,7 @@ import pyarrow as pa
 from qe_spark.output import OK
 from qe_spark.reports.evidence import Evidence
 from qe_spark.reports.summary import Summary, shorten
-from qe_spark.text.tokens import Tokens, base_language
-
-_RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "iw", "ps", "sd", "ug", "ur", "yi"}
+from qe_spark.text.tokens import Tokens
 
 
 class Piece(NamedTuple):
@@ -45,16 +45,17 @@ def render(
         segments=list(_segments(summary.worst, source, evidence)),
         phrases=list(evidence.phrases.items()),
         languages=languages,
-        directions=["rtl" if _is_right_to_left(tag) else "auto" for tag in languages],
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _is_right_to_left(language: str) -> bool:
-    """`auto` alone would lay out an Arabic sentence that starts with a Latin name from the left."""
-    return base_language(language) in _RIGHT_TO_LEFT
+def _direction(text: str) -> str:
+    """A browser goes by the first letter, and would lay out Arabic that starts with a name from the left."""
+    classes = Counter(map(unicodedata.bidirectional, text))
+    # Right-to-left text often holds Latin names and codes, and the reverse is rare.
+    return "rtl" if 2 * (classes["R"] + classes["AL"]) > classes["L"] else "auto"
 
 
 def _segments(worst: pa.Table, source: Tokens, evidence: Evidence) -> Iterator[dict[str, Any]]:
@@ -75,6 +76,7 @@ def _segments(worst: pa.Table, source: Tokens, evidence: Evidence) -> Iterator[d
             "hter": row["hter"],
             "flagged": sum(word["bad"] for word in words),
             "worst": max((word["p_bad"] or 0 for word in words), default=0),
+            "directions": [_direction(row["source"]), _direction(row["mt"])],
             "source": _pieces(row["source"], row["source_words"] or unmarked, []),
             "mt": _pieces(row["mt"], words, gaps),
             "evidence": {

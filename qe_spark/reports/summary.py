@@ -12,7 +12,7 @@ from qe_spark.formats.json_text import dump, is_text
 from qe_spark.models.prediction import segment_sums
 from qe_spark.reports.terminal import worst_segments
 from qe_spark.text.hashing import phrase_keys
-from qe_spark.text.tokens import PUNCTUATION, Tokens
+from qe_spark.text.tokens import PLACEHOLDER, PUNCTUATION, Tokens
 
 EFFORT_BINS = 20
 # Of a column's values, and of flagged words.
@@ -107,7 +107,9 @@ def sums_of(scored: pa.Table, columns: Sequence[str]) -> pa.Table:
         "words": np.bincount(mt.types, minlength=len(mt.surface)),
         "flagged": np.bincount(mt.types, bad["words"], len(mt.surface)),
     }
-    parts.append(_lines(WORDS, mt.folded, counts).filter(mt.vocabulary.kinds != PUNCTUATION))
+    parts.append(
+        _lines(WORDS, mt.folded, counts).filter(~np.isin(mt.vocabulary.kinds, (PUNCTUATION, PLACEHOLDER)))
+    )
     sums = _added(pa.concat_tables(parts))
     return sums.append_column("key", pa.array(phrase_keys(sums["value"])))
 

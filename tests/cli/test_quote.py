@@ -30,6 +30,14 @@ def test_scored_output_finds_its_model_and_gives_the_same_quote(name, quote, toy
     assert abs(direct["back_test"]["edits"]["error"]) < 0.15
 
 
+def test_a_row_without_scores_in_a_workbook_is_paid_in_full(quote, toy_model, tmp_path):
+    (job := tmp_path / "job.jsonl").write_text(
+        '{"source": "Dalor", "mt": "Teacher"}\n{"source": "Vesu karta."}'
+    )
+    band = quote(score(job, toy_model, tmp_path / "scored.xlsx"))["bands"][-1]
+    assert (band["band"], band["weighted_words"]) == ("not scored", 2)
+
+
 def test_repetitions_are_found_across_files_and_parts(quote, toy_data, toy_model, tmp_path, monkeypatch):
     monkeypatch.setattr("qe_spark.formats.chunks.BLOCK_ROWS", 200)
     monkeypatch.setattr("qe_spark.pipelines.quote._BUCKET_ROWS", 100)
