@@ -32,6 +32,7 @@ def spark_runner():
     from qe_spark.spark.runner import spark_runner
 
     with spark_runner("tests", "local[2]") as runner:
+        assert runner.context  # Waits for the JVM, so that jobs find it and start no other.
         yield runner
 
 
