@@ -3,7 +3,7 @@
 import hashlib
 import io
 import os
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -49,4 +49,10 @@ class Frozen:
 
     @cached_property
     def _transformer(self) -> Transformer:
-        return Transformer(self._folder, self._reduced).for_scoring()
+        return _load(self._folder, self._name, self._reduced)
+
+
+@lru_cache(maxsize=1)
+def _load(folder: Path, name: str, reduced: bool) -> Transformer:
+    """Once for all of a worker's tasks. The `name` tells when the folder has been replaced."""
+    return Transformer(folder, reduced).for_scoring()

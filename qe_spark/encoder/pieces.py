@@ -6,6 +6,7 @@ import html
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,10 +53,15 @@ class Pieces:
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
+    return _parse_tokenizer((folder / TOKENIZER).read_bytes())
+
+
+@lru_cache(maxsize=1)
+def _parse_tokenizer(content: bytes) -> Tokenizer:
     check_installed()
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer = Tokenizer.from_buffer(content)
     # A user's `</s>` is text.
     tokenizer.encode_special_tokens = True
     return tokenizer
