@@ -50,6 +50,7 @@ def measure(data: Path, model: Path, work: str) -> dict[str, Any]:
         "segments": len(test),
         "edited": int(edited.sum()),
         "held_out": triage.held_out,
+        "held_out_edited": float(estimator.held_out()["edited"].to_numpy().mean()),
         "risks": risks,
         "retranslate": int(again.sum()),
         "retranslate_hter": float(true_hter[again].mean()) if again.any() else None,
@@ -71,7 +72,12 @@ def triage_section(results: dict[str, Any]) -> str:
         return f"**{text}**" if share > point["risk"] else text
 
     risks = [
-        [pair, f"{one['held_out']:,}", f"{one['edited'] / one['segments']:.1%}", *map(cell, one["risks"])]
+        [
+            pair,
+            f"{one['held_out_edited']:.1%} of {one['held_out']:,}",
+            f"{one['edited'] / one['segments']:.1%}",
+        ]
+        + [cell(point) for point in one["risks"]]
         for pair, one in results.items()
     ]
     tried = [point for one in results.values() for point in one["risks"] if point["accepted"]]
@@ -85,9 +91,10 @@ def triage_section(results: dict[str, Any]) -> str:
 
 Each cell gives how many of the accepted test segments needed an edit, however small. "None" means that no
 segment was accepted. The share is within the risk in {held} of the {len(tried)} cells that accept any; a cell
-over its risk is bold. The bound is on the long-run share, which a small sample can exceed by chance.
+over its risk is bold. The bound is on the long-run share in text like the held-out segments. It can fail
+where the test set was edited more often than they were, which the first two columns show.
 
-{table(["pair", "held out", "all segments edited", *(f"risk {risk:.0%}" for risk in RISKS)], risks)}
+{table(["pair", "edited, of held-out", "edited, of test20", *(f"risk {risk:.0%}" for risk in RISKS)], risks)}
 
 The segments marked `retranslate`:
 
@@ -119,7 +126,8 @@ Total edits. The target for {" and ".join(TARGET_PAIRS)} is an error within {TAR
 
 {table(header, rows("edits"))}
 
-Weighted words under the default rate card, which the price is a multiple of:
+Weighted words under the default rate card, of which the price is a multiple. Segments that turn out to
+need no edit are seldom quoted at 100%, so this figure tends to be high:
 
 {table(header, rows("weighted_words"))}"""
 

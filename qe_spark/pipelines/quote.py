@@ -11,6 +11,7 @@ from qe_spark.pipelines.job import JobOptions, is_small, start_job
 from qe_spark.pipelines.label import unnamed_language
 from qe_spark.pipelines.resuming import add_up
 from qe_spark.pipelines.scored import Request, Scored
+from qe_spark.pipelines.second_stage import SCORED_BY
 from qe_spark.reports.efforts import segment_efforts
 from qe_spark.reports.quote import FEWEST_HELD_OUT, Errors, held_out_errors, make_quote, tally_efforts
 from qe_spark.reports.rates import RateCard
@@ -55,7 +56,7 @@ def _errors(scored: Scored, card: RateCard) -> tuple[dict[str, Errors], str | No
     """The errors of the model that gave the scores, or why they are unknown."""
     if not scored.estimator:
         return {}, "that takes the model which gave these scores (--model)"
-    if scored.scoring is None and "scored_by" in scored.corpus.schema.names:
+    if scored.scoring is None and SCORED_BY in scored.corpus.schema.names:
         return {}, "these scores come from two models, and the errors of neither hold for them"
     if errors := held_out_errors(scored.estimator.held_out(), card):
         return errors, None
