@@ -68,11 +68,12 @@ def shown(p: float) -> str:
 
 
 def scores(section: Figures, name: str, level: str) -> str:
+    keys = "precision", "recall", "f1-ok", "f1-bad"
     ours = {system: section["systems"][system][level] for system in PRINTED[name, level]}
     return table(
         [level, "precision", "recall", "F1-OK", "F1-BAD", "paper", "F1-mult", "paper"],
         (
-            [TITLES[system], *(percent(ours[system][key]) for key in ("precision", "recall", "f1-ok", "f1-bad")),
+            [TITLES[system], *(percent(ours[system][key]) for key in keys),
              f1_bad, percent(ours[system]["f1-mult"]), f1_mult]
             for system, (f1_bad, f1_mult) in PRINTED[name, level].items()
         ),

@@ -14,7 +14,7 @@ import numpy as np
 from qe_spark import storage
 from qe_spark.compiled import kernel
 from qe_spark.config import ModelSettings
-from qe_spark.errors import QeError
+from qe_spark.errors import missing_extra
 from qe_spark.features.blocks import Blocks
 from qe_spark.features.bow import SIMILARITY_FEATURES, contexts_of_kept_words, only, similarity_block
 from qe_spark.features.group import Batch, FeatureGroup, View
@@ -30,7 +30,7 @@ def load_gensim() -> Any:
     try:
         from gensim.models import doc2vec
     except ImportError:
-        raise QeError("training doc2vec needs gensim: pip install 'qe-spark[doc2vec]'") from None
+        raise missing_extra("Training doc2vec", "doc2vec") from None
     return doc2vec
 
 

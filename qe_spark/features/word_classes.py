@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from qe_spark import storage
-from qe_spark.errors import QeError
+from qe_spark.errors import missing_extra
 from qe_spark.features.counts import sum_by_key
 from qe_spark.tables.lookup import build_slots, look_up
 from qe_spark.text.hashing import combine_all
@@ -31,7 +31,7 @@ def load_tagger(language: str) -> Any:
     try:
         from HanTa.HanoverTagger import HanoverTagger
     except ImportError:
-        raise QeError("part_of_speech needs the tagger: pip install 'qe-spark[tagger]'") from None
+        raise missing_extra("part_of_speech", "tagger") from None
     # By its whole path, as HanTa would first try to unpickle a file of that name in the working directory.
     tagger = HanoverTagger(
         str(files("HanTa") / f"morphmodel_{TAGGED_LANGUAGES[base_language(language)]}.pgz")

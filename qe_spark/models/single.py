@@ -59,12 +59,9 @@ class Single(Network):
     def __init__(self, settings: ModelSettings, columns: Columns) -> None:
         super().__init__(settings, columns)
         self.contexts = contexts(settings)
-        self.encoders = nn.ModuleDict(
-            {level: Encoder(columns, level, settings.dropout) for level in self.levels}
-        )
-        width = sum(
-            (2 * self.contexts[level] + 1) * encoder.width for level, encoder in self.encoders.items()
-        )
+        encoders = {level: Encoder(columns, level, settings.dropout) for level in self.levels}
+        self.encoders = nn.ModuleDict(encoders)
+        width = sum((2 * self.contexts[level] + 1) * encoder.width for level, encoder in encoders.items())
         hidden = settings.hidden or width
         self.joint = nn.Sequential(
             he_linear(width, hidden), nn.ReLU(inplace=True), Dropout(settings.dropout), he_linear(hidden, 2)

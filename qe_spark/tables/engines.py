@@ -81,7 +81,7 @@ class _Direction:
         """Another command, or a function of another name, gets another cache."""
         translator = self.translator
         named = translator if hasattr(translator, "__qualname__") else type(translator)
-        identity = translator if isinstance(translator, str) else f"{named.__module__}.{named.__qualname__}"  # type: ignore[union-attr]
+        identity = translator if isinstance(translator, str) else f"{named.__module__}.{named.__qualname__}"
         parts = [
             self.name,
             *map(base_language, self.languages),
