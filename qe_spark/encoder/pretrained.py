@@ -10,14 +10,14 @@ from typing import Any
 
 import torch
 
-from qe_spark.errors import QeError
+from qe_spark.errors import QeError, missing_extra
 
 TOKENIZER, DIGEST = "tokenizer.json", "digest"
 
 
 def check_installed() -> None:
     if not find_spec("transformers"):
-        raise QeError("The encoder architecture needs an extra: pip install 'qe-spark[encoder]'")
+        raise missing_extra("The encoder architecture", "encoder")
 
 
 @contextmanager
