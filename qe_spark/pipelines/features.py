@@ -21,7 +21,7 @@ from qe_spark.formats.output import check_output, publish
 from qe_spark.output import RESULTS, with_results
 from qe_spark.pipelines.job import Job, JobOptions, is_small, start_job
 from qe_spark.pipelines.resuming import Tally, add_up, counts_of, resumable, tally_rows
-from qe_spark.pipelines.scoring import Join, choose_join, shared_tables, with_languages
+from qe_spark.pipelines.scoring import Join, choose_join, with_languages
 from qe_spark.runner import NgramKeys
 from qe_spark.screening import Screened, screen
 from qe_spark.tables import store
@@ -127,7 +127,8 @@ def _join(
         return work(chunk, {name: TableIndex.from_pairs(pairs, longest) for name, pairs in slices.items()})
 
     if join == "shuffle":
-        return job.runner.join(describe.keys, chunks, shared_tables(job, tables), on_slices, "Features")
+        shared = {name: job.share(table) for name, table in tables.items()}
+        return job.runner.join(describe.keys, chunks, shared, on_slices, "Features")
     with tempfile.TemporaryDirectory(prefix="qe-spark-") as indexes:
         for name, table in tables.items():
             index_table(table, f"{indexes}/{name}", longest)

@@ -38,6 +38,14 @@ class Job:
     # Whether tasks may run on hosts that do not see the driver's files.
     on_cluster: bool = False
 
+    def share(self, folder: str) -> str:
+        """Where every task can read `folder`. One that may be on the driver alone goes to the work folder."""
+        if not (self.on_cluster and storage.is_local(folder)):
+            return storage.absolute(folder)
+        copy = f"{self.work}/shared-{uuid.uuid4().hex}"
+        storage.copy_folder(folder, copy)
+        return copy
+
 
 @contextmanager
 def start_job(

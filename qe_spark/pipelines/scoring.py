@@ -1,8 +1,7 @@
 """Applying a model to a corpus on a job's runner, by either join."""
 
 import tempfile
-import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Literal
 
 import pyarrow as pa
 
-from qe_spark import storage
 from qe_spark.config import ModelSettings
 from qe_spark.errors import ModelError, QeError
 from qe_spark.estimator import Estimator
@@ -97,17 +95,8 @@ def score_chunks(
 
     if join_for(estimator, options.join) == "broadcast":
         return job.runner.map(score, chunks, title)
-    return job.runner.join(keys, chunks, shared_tables(job, estimator.table_locations()), score, title)
-
-
-def shared_tables(job: Job, tables: Mapping[str, str]) -> dict[str, str]:
-    """Where every task can read each table. One that may be on the driver alone goes to the work folder."""
-    shared = {name: storage.absolute(table) for name, table in tables.items()}
-    for name, table in shared.items():
-        if job.on_cluster and storage.is_local(table):
-            shared[name] = f"{job.work}/table-{uuid.uuid4().hex}"
-            storage.copy_folder(table, shared[name])
-    return shared
+    tables = {name: job.share(table) for name, table in estimator.table_locations().items()}
+    return job.runner.join(keys, chunks, tables, score, title)
 
 
 def cached_estimator(folder: Path, digest: str, engines: Engines | None) -> Estimator:
