@@ -34,6 +34,7 @@ from qe_spark.pipelines.job import Job, JobOptions, start_job
 from qe_spark.pipelines.table import table as build_table
 from qe_spark.pipelines.train import Training, fit_model, prepare_features
 from qe_spark.runner import LocalRunner
+from qe_spark.tables.importing import Import
 from qe_spark.training.corruption import FAILURES, LOOKALIKES, Triple
 from qe_spark.training.crossfit import Prepared
 
@@ -207,7 +208,9 @@ def added_tables(data: Path) -> Figures:
     for name, corpus in (("ro-en", "parliament.ro-en"), ("en-de", "news.en-de")):
         with tempfile.TemporaryDirectory() as folder:
             reading = ReadOptions(source_lang=name[:2], target_lang=name[3:])
-            build_table(str(data / "parallel" / corpus), f"{folder}/corpus", reading, OPTIONS)
+            build_table(
+                Import(str(data / "parallel" / corpus), reading, "corpus"), f"{folder}/corpus", OPTIONS
+            )
             with experiment(data, name, tables=[{"path": f"{folder}/corpus"}]) as run:
                 figures[name] = measure(run.train(), run.truth("dev"))
     return figures

@@ -138,7 +138,7 @@ def prepare_features(
     if start:
         return config, prepare_from(job.runner, splits, start, config, job.work)
     groups = list(dict.fromkeys([*group_names(config), *groups]))
-    sources = open_sources(job.runner, splits, groups, config, job.work)
+    sources = open_sources(job.runner, splits, groups, config, job.work, job.share)
     if "sbi" in groups and config.features != "baseline" and not sources and not config.own_table:
         raise InputError("without own_table, name a source of bilingual information with --table")
     return config, prepare(job.runner, splits, sources, groups, config, job.work)

@@ -1,7 +1,7 @@
 """The user's sources of bilingual information, each as a table that has not seen the training data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -39,14 +39,19 @@ def named_sources(config: TrainConfig) -> dict[str, TableSource]:
 
 
 def open_sources(
-    runner: Runner, splits: Splits, groups: Sequence[str], config: TrainConfig, work: str
+    runner: Runner,
+    splits: Splits,
+    groups: Sequence[str],
+    config: TrainConfig,
+    work: str,
+    share: Callable[[str], str] = storage.absolute,
 ) -> dict[str, str]:
     """Where the table of each source is. All else that these feature groups need is checked first."""
     _check_resources(splits, groups, config)
     if "sbi" not in groups and config.tables:
         raise InputError(f"this {config.architecture} model reads no tables or engines, so name none")
     return {
-        name: _open_file(runner, source, splits, config, f"{work}/sources/{name}")
+        name: _open_file(runner, source, splits, config, f"{work}/sources/{name}", share)
         if source.path
         else _open_engine(runner, name, source, splits, config, f"{work}/sources/{name}")
         for name, source in named_sources(config).items()
@@ -76,11 +81,19 @@ def _check_resources(splits: Splits, groups: Sequence[str], config: TrainConfig)
         leaks.check_arpa(config.target_arpa, splits)
 
 
-def _open_file(runner: Runner, source: TableSource, splits: Splits, config: TrainConfig, work: str) -> str:
+def _open_file(
+    runner: Runner,
+    source: TableSource,
+    splits: Splits,
+    config: TrainConfig,
+    work: str,
+    share: Callable[[str], str],
+) -> str:
     """The file as a table, or a copy of that without the training and dev segments."""
     path, languages = str(source.path), (config.source_lang, config.target_lang)
-    table = storage.absolute(path)
-    if not store.is_table(table):
+    if store.is_table(path):
+        table = share(path)
+    else:
         table, longest = f"{work}/whole", source.phrase_length or config.phrase_length
         reading = ReadOptions(None, *languages)
         kind = source.kind or find_kind(path, reading)
