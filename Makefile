@@ -13,7 +13,7 @@ $(INSTALLED): pyproject.toml infra/install.sh infra/install-horovod.sh
 demo: install
 	$(BIN)/qe-spark demo
 
-test: install
+test: lint
 	infra/install-test-tools.sh
 	$(BIN)/pytest
 

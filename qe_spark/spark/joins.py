@@ -38,7 +38,7 @@ def join_slices(
     failures, shared_items = Failures(context), context.broadcast(items)
 
     def request(position: int) -> Batches:
-        sides = (*keys(shared_items.value[position]), [0])
+        sides: tuple[np.ndarray, ...] = (*keys(shared_items.value[position]), np.zeros(1, np.int64))
         for side, wanted in zip((SOURCE, TARGET, ROLL_CALL), sides, strict=True):
             columns = [np.full(len(wanted), position), wanted, np.full(len(wanted), side)]
             yield pa.record_batch(columns, schema=REQUEST)

@@ -46,9 +46,9 @@ DEFAULTS = {
 }
 
 
-def is_local(master: str) -> bool:
+def is_local(master: str | None) -> bool:
     """Whether tasks run under the driver's JVM, and so see its files."""
-    return master == "local" or master.startswith("local[")
+    return master == "local" or str(master).startswith("local[")
 
 
 def is_on_this_host(master: str) -> bool:

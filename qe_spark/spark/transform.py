@@ -43,7 +43,7 @@ def transform(
             yield scored.select(RESULTS.names).to_struct_array().combine_chunks()
 
     # Not deterministic as far as Spark knows, or a filter on the scores would have them computed twice.
-    scorer = F.arrow_udf(score, from_arrow_schema(RESULTS)).asNondeterministic()
+    scorer = F.arrow_udf(score, from_arrow_schema(RESULTS)).asNondeterministic()  # type: ignore[call-overload]
     if "id" not in frame.columns:
         frame = frame.select(InternalFunction.distributed_sequence_id().alias("id"), "*")
     # Columns go by position, as their names may hold dots or differ only in case.
