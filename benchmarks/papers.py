@@ -51,6 +51,11 @@ SYSTEMS = {
     "sbi": {"architecture": "independent", "features": "sbi", "similarities": []},
     **{name: {"architecture": name} for name in ("independent", "cascade", "cascade-joint", "single")},
 }
+SIMILARITIES = {
+    f"{name}, {metric}": {"architecture": name, "threshold_metric": metric}
+    for name in ("bow", "doc2vec")
+    for metric in ("kneedle", "f1-mult")
+}
 Figures = dict[str, Any]
 
 
@@ -195,9 +200,7 @@ SECTIONS = {
     "wmt15": lambda tasks: tasks["wmt15"].compare(SYSTEMS, "f1-bad"),
     "times": lambda tasks: tasks["wmt15"].time_epochs(),
     "side": lambda tasks: side_results(tasks["wmt16"]),
-    "basu": lambda tasks: tasks["wmt18"].compare(
-        {n: {"architecture": n} for n in ("bow", "doc2vec")}, "f1-mult"
-    ),
+    "basu": lambda tasks: tasks["wmt18"].compare(SIMILARITIES, "f1-mult"),
 }
 
 

@@ -14,7 +14,9 @@ TITLES = {
     "baseline": "`independent`, `baseline`",
     "sbi": "`independent`, `sbi`",
     "independent": "`independent`, `sbi+baseline`",
-    **{name: f"`{name}`" for name in ("cascade", "cascade-joint", "single", "bow", "doc2vec")},
+    **{name: f"`{name}`" for name in ("cascade", "cascade-joint", "single")},
+    **{f"{name}, kneedle": f"`{name}`, at the knee" for name in ("bow", "doc2vec")},
+    **{f"{name}, f1-mult": f"`{name}`, `--threshold f1-mult`" for name in ("bow", "doc2vec")},
 }
 _COLUMNS = [("wmt16", "words"), ("wmt16", "gaps"), ("wmt15", "words"), ("wmt15", "gaps")]
 # F1-BAD and F1-mult, from Tables 3 to 6 of Esplà-Gomis et al.
@@ -30,7 +32,12 @@ _TABLES = {
 PRINTED = {
     column: {system: pair for system, row in _TABLES.items() if (pair := row[place])}
     for place, column in enumerate(_COLUMNS)
-} | {("basu", "words"): {"bow": (27.8, 20.4), "doc2vec": (28.9, 21.8)}}
+}
+PRINTED["basu", "words"] = {
+    f"{name}, {metric}": pair
+    for name, pair in {"bow": (27.8, 20.4), "doc2vec": (28.9, 21.8)}.items()
+    for metric in ("kneedle", "f1-mult")
+}
 # Table 8, for English-German and English-Spanish.
 PRINTED_SIZES = {
     "sbi": (4_468, 4_468),
@@ -226,12 +233,13 @@ def times(results: Figures) -> list[str]:
 
 
 def basu(results: Figures) -> list[str]:
+    p = p_value(results["basu"], "words", "bow, kneedle", "doc2vec, kneedle")
     return [
         "## Basu et al., Table 5: WMT18 English-German, dev set",
         "The paper tunes on dev and reports on the test set, whose labels are not available. We tune on "
-        "2,000 training segments, by Kneedle, and report on dev. Our stop words are stopwordsiso's. The "
-        "difference between the two models has a p-value of "
-        f"{shown(p_value(results['basu'], 'words', 'bow', 'doc2vec'))}.",
+        "about 2,000 training segments and report on dev, at Kneedle's threshold and at the one with the "
+        "best F1-mult. Our stop words are stopwordsiso's, and punctuation. At the knee, the difference "
+        f"between the two models has a p-value of {shown(p)}.",
         scores(results["basu"], "basu", "words"),
     ]
 

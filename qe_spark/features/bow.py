@@ -1,6 +1,7 @@
 """The bag-of-words similarity of Basu et al. (2018), section 2.1.
 
-Each MT word has a bag of the source words of the segments in which it was kept. Stop words take no part.
+Each MT word has a bag of the source words of the segments in which it was kept.
+Stop words take no part, and punctuation counts among them.
 """
 
 from collections.abc import Iterator, Mapping
@@ -19,7 +20,7 @@ from qe_spark.tables.lookup import build_slots, look_up, number_keys
 from qe_spark.tables.store import TableInfo
 from qe_spark.text.hashing import combine_all
 from qe_spark.text.stopwords import is_stop_word
-from qe_spark.text.tokens import Tokens
+from qe_spark.text.tokens import PUNCTUATION, Tokens
 
 # A word is judged if it has a bag, and the source has some word to compare with it.
 SIMILARITY_FEATURES = ("similarity", "judged")
@@ -31,15 +32,19 @@ def only(tokens: Tokens, kept: np.ndarray) -> Tokens:
     return Tokens(offsets, tokens.start[kept], tokens.end[kept], tokens.types[kept], tokens.vocabulary)
 
 
+def _is_content(tokens: Tokens, language: str) -> np.ndarray:
+    return ~is_stop_word(tokens, language) & (tokens.kinds != PUNCTUATION)
+
+
 def content_words(tokens: Tokens, language: str) -> Tokens:
-    return only(tokens, ~is_stop_word(tokens, language))
+    return only(tokens, _is_content(tokens, language))
 
 
 def contexts_of_kept_words(view: View) -> Iterator[tuple[Tokens, Tokens]]:
     """Sources and the MT words that were kept, both without stop words."""
     for segments in view.segments():
         mt = segments.mt
-        kept = (segments.labels["labels.words"][word_rows(mt)] == 0) & ~is_stop_word(
+        kept = (segments.labels["labels.words"][word_rows(mt)] == 0) & _is_content(
             mt, view.config.target_lang
         )
         yield content_words(segments.source, view.config.source_lang), only(mt, kept)

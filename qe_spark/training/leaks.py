@@ -15,9 +15,9 @@ from qe_spark.tables.ngrams import ngram_grid
 from qe_spark.training.splits import Splits
 
 _LONGEST, _SHORTEST, _FEWEST_PHRASES, _PARTS = 5, 3, 100, 3
-# A table holds only the phrases that fit its alignment, and a language model all. An honest model of a low
-# order may know very many.
-_MOST_IN_TABLE = 0.15
+# By phrase length. A table holds only the phrases that fit its alignment, and a language model all.
+# On WMT16, a table has 42% of three words and 23% of five from its own segments, and 5% and 1% from others.
+_MOST_IN_TABLE = {3: 0.25, 4: 0.15, 5: 0.1}
 _MOST_IN_ARPA = {3: 0.9, 4: 0.6, 5: 0.4}
 
 
@@ -44,7 +44,7 @@ def check_table(runner: Runner, table: str, shown: str, splits: Splits) -> None:
         return novel[np.isin(novel, storage.read_parquet(part, ["target_key"])["target_key"].to_numpy())]
 
     found = np.unique(np.concatenate(runner.map(known, store.parts(table), "Looking for overlap")))
-    _judge(shown, len(found), len(novel), length, _MOST_IN_TABLE)
+    _judge(shown, len(found), len(novel), length, _MOST_IN_TABLE[length])
 
 
 def check_arpa(location: str, splits: Splits) -> None:

@@ -7,7 +7,7 @@ from qe_spark.text.tokens import tokenize
 from tests.features.views import learn
 
 ROWS = [
-    ("the river bank", "das Ufer"),
+    ("the river bank", "das Ufer ."),
     ("a steep river", "ein steiles Ufer"),
     ("the savings bank", "das Ufer*"),
 ]
@@ -25,7 +25,7 @@ def test_the_cosine_of_the_source_and_the_bag_of_the_segments_that_kept_the_word
 
 
 def test_stop_words_and_unseen_words_are_not_judged(tmp_path):
-    assert judged(tmp_path, "the river", "das Boot Ufer")[:, 1].tolist() == [0, 0, 1]
+    assert judged(tmp_path, "the river", "das Boot Ufer .")[:, 1].tolist() == [0, 0, 1, 0]
     assert judged(tmp_path, "the", "Ufer").tolist() == [[0, 0]]
 
 
