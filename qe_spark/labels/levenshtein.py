@@ -8,6 +8,8 @@ import numpy as np
 
 from qe_spark.compiled import inlined, kernel
 
+# Callers pass NumPy integers, as Numba would compile a kernel again for each literal.
+Whole = int | np.int64
 UNREACHABLE = 1 << 20
 
 
@@ -26,12 +28,12 @@ def full_band(mt: np.ndarray, post_edit: np.ndarray) -> np.ndarray:
 @kernel
 def fill_rows(
     table: np.ndarray,
-    first: int,
+    first: Whole,
     last: int,
     mt: np.ndarray,
     post_edit: np.ndarray,
     band: np.ndarray,
-    substitution: int,
+    substitution: Whole,
 ) -> None:
     """Compute the rows after `first`, up to and including `last`."""
     for i in range(first + 1, last + 1):
@@ -45,7 +47,7 @@ def fill_rows(
 
 @kernel
 def fill(
-    table: np.ndarray, mt: np.ndarray, post_edit: np.ndarray, band: np.ndarray, substitution: int
+    table: np.ndarray, mt: np.ndarray, post_edit: np.ndarray, band: np.ndarray, substitution: Whole
 ) -> None:
     for j in range(band[0, 1]):
         table[0, j] = j
@@ -54,7 +56,7 @@ def fill(
 
 @kernel
 def trace(
-    table: np.ndarray, mt: np.ndarray, post_edit: np.ndarray, substitution: int
+    table: np.ndarray, mt: np.ndarray, post_edit: np.ndarray, substitution: Whole
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each word of the post-edit: the MT word that it pairs with or follows, and whether it pairs.
 

@@ -8,7 +8,7 @@ it takes with no shift at all. Here the smaller count wins.
 import numpy as np
 
 from qe_spark.compiled import kernel
-from qe_spark.labels.levenshtein import UNREACHABLE, empty_table, fill, fill_rows, full_band, trace
+from qe_spark.labels.levenshtein import UNREACHABLE, Whole, empty_table, fill, fill_rows, full_band, trace
 from qe_spark.labels.spelling import spelling_keys
 from qe_spark.text.tokens import Tokens
 
@@ -96,7 +96,7 @@ def _diagonal_band(mt: np.ndarray, post_edit: np.ndarray) -> np.ndarray:
 
 @kernel
 def _candidates(
-    mt: np.ndarray, post_edit: np.ndarray, place: np.ndarray, paired: np.ndarray, budget: int
+    mt: np.ndarray, post_edit: np.ndarray, place: np.ndarray, paired: np.ndarray, budget: Whole
 ) -> list[tuple[int, int, int]]:
     """Shifts (start, length, target) of a misplaced run of MT words to where the post-edit has that run."""
     mt_wrong, post_edit_wrong = np.ones(len(mt), np.bool_), np.ones(len(post_edit), np.bool_)

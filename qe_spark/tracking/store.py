@@ -64,7 +64,9 @@ def experiment_id(client: MlflowClient) -> str:
         database = _sqlite_file(client.tracking_uri)
         with allowing("RESOURCE_ALREADY_EXISTS"):
             client.create_experiment(name, (database.parent / "mlruns").as_uri() if database else None)
-    return str(client.get_experiment_by_name(name).experiment_id)
+    experiment = client.get_experiment_by_name(name)
+    assert experiment is not None
+    return str(experiment.experiment_id)
 
 
 @contextmanager
