@@ -43,12 +43,12 @@ def latency(bench: Bench) -> Figures:
 
 
 def train(bench: Bench) -> Figures:
-    larger = bench.segments(70_000, "jsonl", post_edits=True)
-    return {
-        "default": bench.train("default"),
-        "larger": bench.train("larger", data=larger) | {"rows": bench.size(70_000)},
-        "single": bench.train("single", "--architecture", "single"),
-    }
+    return {"default": bench.train("default"), "single": bench.train("single", "--architecture", "single")}
+
+
+def larger_train(bench: Bench) -> Figures:
+    larger = bench.train("larger", data=bench.segments(70_000, "jsonl", post_edits=True))
+    return {"default": bench.train("default"), "larger": larger | {"rows": bench.size(70_000)}}
 
 
 def architectures(bench: Bench) -> Figures:
@@ -156,6 +156,7 @@ SECTIONS = {
         label,
         table,
         ranks,
+        larger_train,
         ten_million,
         large_table,
     )

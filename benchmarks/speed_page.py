@@ -48,11 +48,12 @@ def score(found: Figures) -> Rows:
         times = _rate(timed) / peer["transquest"]
         work = f"`score`, {timed['rows']:,} segments, {name} to Parquet"
         yield work, f"{_speed(timed)}: {times:,.0f} times TransQuest", "1,500 times", times >= 1500
-    times = _rate(found["parquet"]) / peer["tuned"]
-    yield (
-        "XLM-R base's forward pass alone, sorted by length, bf16",
-        f"{peer['tuned']:.1f} segments/s: `score` is {times:,.0f} times as fast",
-    )
+    for precision in ("bf16", "fp32"):
+        times = _rate(found["parquet"]) / peer[precision]
+        yield (
+            f"XLM-R base's forward pass alone, sorted by length, {precision}",
+            f"{peer[precision]:.1f} segments/s: `score` is {times:,.0f} times as fast",
+        )
     copy = found["copy"]["seconds"]
     yield (
         "Spark copying the same Parquet rows",
@@ -73,8 +74,12 @@ def latency(found: Figures) -> Rows:
 
 
 def train(found: Figures) -> Rows:
+    yield _within("`train`, 7,000 segments", found["default"]["seconds"], 180)
+    yield _within("`train --architecture single`, 7,000 segments", found["single"]["seconds"], 180)
+
+
+def larger_train(found: Figures) -> Rows:
     default, larger = found["default"], found["larger"]
-    yield _within("`train`, 7,000 segments", default["seconds"], 180)
     times = larger["seconds"] / default["seconds"]
     yield (
         f"`train`, {larger['rows']:,} segments",
@@ -86,7 +91,6 @@ def train(found: Figures) -> Rows:
         "the driver's peak memory in those two",
         f"{default['megabytes']['driver']:,} and {larger['megabytes']['driver']:,} MB",
     )
-    yield _within("`train --architecture single`, 7,000 segments", found["single"]["seconds"], 180)
 
 
 def architectures(found: Figures) -> Rows:
