@@ -214,6 +214,7 @@ def insertions(results: Figures) -> list[str]:
 
 def times(results: Figures) -> list[str]:
     section, trained = results["times"], results["wmt15"]["systems"]
+    single = trained["single"]
     rows = (
         [TITLES[name], f"{section[name]['parameters']:,}", f"{section[name]['seconds']:.1f}",
          f"{section[name]['cpu_seconds']:.1f}", epoch, f"{trained[name]['cpu_seconds'] / 60:.1f}", total]
@@ -229,6 +230,8 @@ def times(results: Figures) -> list[str]:
             ["", "parameters", "s an epoch", "CPU s", "paper, s", "CPU minutes in all", "paper, minutes"],
             rows,
         ),
+        f"The `single` network of the tables above, with {single['parameters']:,} parameters, took "
+        f"{single['cpu_seconds'] / single['epochs']:.1f} s of CPU time an epoch.",
     ]
 
 
