@@ -60,8 +60,7 @@ def equal_bins(curve: Curve, bins: int = KNEEDLE_BINS) -> Curve:
 def knee(bins: Curve) -> int:
     """The bin after which marking more words stops paying in F1-mult, by Kneedle, as in Basu et al.
 
-    Kneedle wants a curve that rises and flattens, so it gets the part up to the peak.
-    If that part has no knee, the peak is the answer.
+    If there is no knee before the peak, the peak is the answer.
     """
     from kneed import KneeLocator
 
@@ -69,5 +68,5 @@ def knee(bins: Curve) -> int:
     peak = int(np.argmax(scores))
     if peak < 2:
         return peak
-    found = KneeLocator(np.arange(peak + 1), scores[: peak + 1], curve="concave", direction="increasing").knee
-    return int(found) if found else peak
+    found = KneeLocator(np.arange(len(scores)), scores, curve="concave", direction="increasing").knee
+    return min(int(found), peak) if found else peak
