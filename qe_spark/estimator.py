@@ -27,8 +27,6 @@ from qe_spark.tables.index import TableIndex
 from qe_spark.text.tokens import Tokens, base_language
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
     from qe_spark.reports.triage import Triage
 
 # Small enough for features and activations to stay in the processor's cache.
@@ -86,9 +84,7 @@ class Estimator:
             return score(pa.Table.from_pylist(source) if isinstance(source, list) else pa.table(source))
         return score(pa.Table.from_pandas(source, preserve_index=False)).to_pandas().set_axis(source.index)
 
-    def transform(
-        self, frame: DataFrame, *, tokenized: bool = False, threshold: Threshold = None
-    ) -> DataFrame:
+    def transform(self, frame: Any, *, tokenized: bool = False, threshold: Threshold = None) -> Any:
         """Score a Spark DataFrame with `source` and `mt` columns."""
         from qe_spark.spark.transform import transform
 

@@ -103,7 +103,7 @@ def _share(spans: Sequence[Span], share: int) -> Iterator[tuple[int, Span]]:
         start = 0
         while start < span.rows:
             rows = min(span.rows - start, share - done % share)
-            yield done // share, Span(span.block, start, rows, span.lines_before)
+            yield done // share, replace(span, start=span.start + start, rows=rows)
             start, done = start + rows, done + rows
 
 

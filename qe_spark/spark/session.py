@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
@@ -22,7 +23,7 @@ JAVA_ADVICE = (
 
 # Optimising code that runs only at start-up takes half of the JVM's time there, so only hotter code gets it.
 JVM_OPTIONS = (
-    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=50000 "
+    "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=50000 "
     "-XX:Tier4CompileThreshold=600000 -XX:Tier4BackEdgeThreshold=1500000"
 )
 
@@ -111,12 +112,18 @@ def _launch_jvm(master: str | None) -> object:
     if not shutil.which(f"{home}/bin/java" if home else "java"):
         place = f"in JAVA_HOME ({home})" if home else "on the PATH"
         raise QeError(f"Spark needs Java, and there is none {place}. {JAVA_ADVICE}")
+    defaults = {
+        "SPARK_DRIVER_MEMORY": f"{max(2, (os.cpu_count() or 1) // 2)}g",
+        "SPARK_SUBMIT_OPTS": JVM_OPTIONS,
+    }
     if master is None or is_on_this_host(master):
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{max(2, (os.cpu_count() or 1) // 2)}g")
-    os.environ.setdefault("SPARK_SUBMIT_OPTS", JVM_OPTIONS)
+        defaults["SPARK_LOCAL_IP"] = "127.0.0.1"
     log_path = os.environ.get("QE_SPARK_LOG")
-    with Path(log_path).open("w+") if log_path else tempfile.TemporaryFile("w+") as log:
+    with (
+        # Only for this JVM, and not for other programs that the caller starts later.
+        patch.dict(os.environ, defaults | dict(os.environ)),
+        Path(log_path).open("w+") if log_path else tempfile.TemporaryFile("w+") as log,
+    ):
         try:
             return launch_gateway(popen_kwargs={"stdout": log, "stderr": log})
         except PySparkRuntimeError as error:

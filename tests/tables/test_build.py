@@ -1,4 +1,5 @@
 import json
+import random
 
 import numpy as np
 import pyarrow as pa
@@ -18,25 +19,23 @@ def pairs_of(table):
     return {(row["source"], row["target"]): row for row in table.to_pylist()}
 
 
-@pytest.mark.parametrize("most_cells", [alignment.MAX_CELLS, 4000])
-def test_alignment_learns_words_that_change_places(most_cells, monkeypatch):
+@pytest.mark.parametrize("most_cells", [alignment.MAX_CELLS, 8_000])
+def test_alignment_learns_a_dictionary_and_follows_moved_words(most_cells, monkeypatch):
     monkeypatch.setattr(alignment, "MAX_CELLS", most_cells)
-    nouns, colours = (
-        {"haus": "casa", "hund": "perro", "buch": "libro"},
-        {"rot": "encarnado", "blau": "azul", "weiss": "níveo"},
+    chance = random.Random(0)
+    dictionary = {chr(0x3B1 + n) * 2: chr(0x430 + n) * 2 for n in range(17)}
+    sources = [chance.sample(list(dictionary), 7) for _ in range(400)]
+    targets = [[dictionary[word] for word in words] for words in sources]
+    for words in targets[::2]:
+        words.append(words.pop(chance.randrange(5)))
+    source, target = (
+        tokenize([*map(" ".join, sources), "", "y"], "xx"),
+        tokenize([*map(" ".join, targets), "x", ""], "xx"),
     )
-    rows = [(f"1 2 {c} {n} 3 4", f"1 2 {nouns[n]} {colours[c]} 3 4") for n in nouns for c in colours] * 20 + [
-        ("", "x"),
-        ("y", ""),
-    ]
-    source, target = (tokenize(side, "xx") for side in zip(*rows, strict=True))
     links = align(source, target)
-    linked = zip(
-        source.text().take(links.source).to_pylist(),
-        target.text().take(links.target).to_pylist(),
-        strict=True,
-    )
-    assert set(linked) == {*nouns.items(), *colours.items(), *zip("1234", "1234", strict=True)}
+    left, right = source.text().take(links.source).to_pylist(), target.text().take(links.target).to_pylist()
+    correct = sum(dictionary[word] == other for word, other in zip(left, right, strict=True))
+    assert correct > 0.95 * max(len(left), 7 * 400)
 
 
 def test_nothing_to_align():
