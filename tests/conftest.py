@@ -1,8 +1,12 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# Torch's threads spin while Spark has the other cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
