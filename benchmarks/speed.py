@@ -61,7 +61,17 @@ def architectures(bench: Bench) -> Figures:
             name: bench.program("throughput", model, segments, one_core=True)
             for name, model in models.items()
         },
-        "kernel": bench.program("kernel", models["single"], segments, one_core=True),
+    }
+
+
+def kernel(bench: Bench) -> Figures:
+    bench.train("single", "--architecture", "single", "--epochs", 1, "--master", "none")
+    unseen = bench.output("unseen.parquet")
+    bench.command("convert", bench.pair / "test20", "--output", unseen)
+    inputs = {"unseen": unseen, "spliced": bench.segments(20_000, "parquet")}
+    return {
+        name: bench.program("kernel", bench.work / "single", file, one_core=True)
+        for name, file in inputs.items()
     }
 
 
@@ -150,6 +160,7 @@ SECTIONS = {
         latency,
         train,
         architectures,
+        kernel,
         join,
         interfaces,
         one_core,

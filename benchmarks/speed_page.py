@@ -97,9 +97,21 @@ def architectures(found: Figures) -> Rows:
     for name, timed in sorted(found["rates"].items(), key=lambda entry: -entry[1]["rate"]):
         row = f"`{name}`, raw text in memory to scores, one core", f"{timed['rate']:,.0f} segments/s"
         yield (*row, "6,500", timed["rate"] >= 6500) if name == "compact" else row
-    rate = found["kernel"]["rate"]
-    work = f"the bilingual feature kernel alone, one core, {found['kernel']['words']:.0f} MT words a segment"
-    yield work, f"{rate:,.0f} segments/s", "40,000", rate >= 40_000
+
+
+def kernel(found: Figures) -> Rows:
+    inputs = {
+        "unseen": "ro-en test20",
+        "spliced": "spliced segments, whose phrases are nearly all in the table",
+    }
+    for name, words in inputs.items():
+        rate = found[name]["rate"]
+        yield (
+            f"the bilingual feature kernel alone, one core, {words}",
+            f"{rate:,.0f} segments/s",
+            "40,000",
+            rate >= 40_000,
+        )
 
 
 def _against_command(work: str, timed: Figures, baseline: Figures, most: float) -> Row:

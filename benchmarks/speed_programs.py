@@ -63,9 +63,9 @@ def kernel(model: str, segments: str) -> dict[str, float]:
         (source.take(rows), mt.take(rows)) for rows in groups_of(source.lengths + mt.lengths, BATCH_TOKENS)
     ]
     passes = [
-        sum(_seconds(bilingual_features, *batch, index, longest) for batch in batches) for _ in range(3)
+        sum(_seconds(bilingual_features, *batch, index, longest) for batch in batches) for _ in range(9)
     ]
-    return {"rate": len(mt) / statistics.median(passes), "words": float(mt.lengths.mean())}
+    return {"rate": len(mt) / statistics.median(passes)}
 
 
 def data_frame(way: str, model: str, segments: str, output: str) -> dict[str, float]:

@@ -44,10 +44,11 @@ prefetch: Any = intrinsic(_prefetch)
 
 def string_buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """UTF-8 bytes, and the n+1 offsets of the strings in them."""
-    strings = strings.cast(pa.large_string())
+    strings = strings if strings.type == pa.string() else strings.cast(pa.large_string())
     _, offsets, data = strings.buffers()
+    width = np.int32 if strings.type == pa.string() else np.int64
     first = strings.offset
-    bounds = np.frombuffer(offsets, np.int64)[first : first + len(strings) + 1] if len(strings) else [0]
+    bounds = np.frombuffer(offsets, width)[first : first + len(strings) + 1] if len(strings) else [0]
     content = np.frombuffer(data or b"", np.uint8)
     # Numba compiles again for each mix of writable and read-only arguments.
     content.flags.writeable = False

@@ -115,7 +115,7 @@ def _features(source: tuple, mt: tuple, forward: np.ndarray, backward: np.ndarra
     out = np.zeros((targets[-1] - segments, 12 * longest - 6), np.float32)
     forward_shares, backward_shares = forward.view(np.float32), backward.view(np.float32)
     widest = np.max(targets[1:] - targets[:-1])
-    source_set = np.empty((capacity(4 * len(source_grid) * np.max(sources[1:] - sources[:-1])), 2), np.int32)
+    source_set = np.empty((capacity(2 * len(source_grid) * np.max(sources[1:] - sources[:-1])), 2), np.int32)
     phrase_set = np.empty((0, 2), np.int32)
     word_set = np.empty((capacity(8 * widest), 2), np.int32)
     following = np.empty(widest, np.int64)
@@ -131,7 +131,7 @@ def _features(source: tuple, mt: tuple, forward: np.ndarray, backward: np.ndarra
         for n in range(longest):
             prefetch_entries(backward, target_hits[n], base, base + width)
 
-        source_mask = clear(source_set, 4 * len(source_grid) * (sources[segment + 1] - sources[segment]))
+        source_mask = clear(source_set, 2 * len(source_grid) * (sources[segment + 1] - sources[segment]))
         found, candidates = 0, longest * width
         for n in range(len(source_grid)):
             for start in range(sources[segment], sources[segment + 1] - n):
@@ -145,9 +145,9 @@ def _features(source: tuple, mt: tuple, forward: np.ndarray, backward: np.ndarra
 
         prefetch_entries(forward, hits, 0, found)
 
-        if capacity(2 * candidates) > len(phrase_set):
-            phrase_set = np.empty((capacity(2 * candidates), 2), np.int32)
-        phrase_mask = clear(phrase_set, 2 * candidates)
+        if capacity(candidates) > len(phrase_set):
+            phrase_set = np.empty((capacity(candidates), 2), np.int32)
+        phrase_mask = clear(phrase_set, candidates)
         confirmed = 0  # a bit for each length at which some MT n-gram is in the table
         for n in range(longest):
             for start in range(width - n):
@@ -200,11 +200,17 @@ def _features(source: tuple, mt: tuple, forward: np.ndarray, backward: np.ndarra
         for n in range(longest):
             if not confirmed >> n & 1:
                 continue
-            for place in range(1, words + 1):
+            # Only rows from `begin` to `end` are near an n-gram with evidence.
+            begin, end = width, 0
+            for start in range(width - n):
+                ngram = first[n, start, 0]
+                known = evidence[n, ngram, _FORWARD] + evidence[n, ngram, _BACKWARD] > 0
+                begin, end = min(begin, start if known else width), start + n if known else end
+            for place in range(max(1, begin), min(words, end) + 1):
                 _add_coverage(
                     out, row + place, 6 * n, (max(1, place - n), min(place, words - n)), first, evidence, n
                 )
-            for gap in range(words + 1 if n else 0):
+            for gap in range(begin, min(words, end) + 1 if n else 0):
                 # N-grams with a boundary word count only at the two outer gaps, which no others cover.
                 lowest, highest = (0, width - 1 - n) if gap == 0 or gap == words else (1, words - n)
                 low = max(lowest, gap - n + 1)

@@ -27,10 +27,14 @@ class Rows:
         self.starts = self.lengths.cumsum(0) - self.lengths
         self.position = torch.arange(len(self.segment), device=device) - self.starts[self.segment]
         self.remaining = self.lengths[self.segment] - 1 - self.position
+        self._masks: dict[int, Tensor] = {}
 
     def exists(self, offset: int) -> Tensor:
         """[rows, 1]: 1 where the row `offset` further on is in the same segment, else 0."""
-        return (self.position >= -offset if offset < 0 else self.remaining >= offset).float()[:, None]
+        if offset not in self._masks:
+            room = self.position if offset < 0 else self.remaining
+            self._masks[offset] = (room >= abs(offset)).float()[:, None]
+        return self._masks[offset]
 
     def mean(self, values: Tensor) -> Tensor:
         """[rows, width] to [segments, width]."""
