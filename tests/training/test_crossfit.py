@@ -13,6 +13,7 @@ from qe_spark.runner import LocalRunner
 from qe_spark.synthetic import synthetic_post_edits
 from qe_spark.tables import index
 from qe_spark.text.digests import segment_digests
+from qe_spark.training import crossfit
 from qe_spark.training.crossfit import prepare
 from qe_spark.training.splits import make_splits, rows_of
 
@@ -36,9 +37,9 @@ def splits_of(folder, train, dev=None, config=CONFIG):
     )
 
 
-def features_by_fold(folder, rows):
+def features_by_fold(folder, rows, runner=None):
     splits = splits_of(folder, rows[:130], rows[130:])
-    prepared = prepare(LocalRunner(), splits, {}, group_names(CONFIG), CONFIG, str(folder))
+    prepared = prepare(runner or LocalRunner(), splits, {}, group_names(CONFIG), CONFIG, str(folder))
     return [shard.read() for shard in prepared.train], prepared.columns
 
 
@@ -72,6 +73,13 @@ def test_a_table_too_large_to_index_gives_the_same_features(tmp_path, monkeypatc
     joined, _ = features_by_fold(tmp_path / "b", ROWS)
     assert not list((tmp_path / "b").rglob("indexes"))
     assert all(same(one, other, columns) for one, other in zip(indexed, joined, strict=True))
+
+
+def test_a_corpus_too_large_for_one_task_gives_the_same_features(tmp_path, monkeypatch, spark_runner):
+    small, columns = features_by_fold(tmp_path / "a", ROWS)
+    monkeypatch.setattr(crossfit, "MAX_CELLS", 0)
+    large, _ = features_by_fold(tmp_path / "b", ROWS, spark_runner)
+    assert all(same(one, other, columns) for one, other in zip(small, large, strict=True))
 
 
 def digests(parts):
