@@ -98,7 +98,10 @@ def test_a_failed_rank_stops_training_with_the_real_cause(
     ranks = list(tmp_path.iterdir())
     assert len(ranks) == 2
     assert time.time() - ranks[0].stat().st_mtime < 40
-    assert not any(psutil.pid_exists(int(rank.name)) for rank in ranks)
+    # A killed process stays listed until it is reaped, which the driver does not wait for.
+    ids = {int(rank.name) for rank in ranks}
+    _, listed = psutil.wait_procs([process for process in psutil.process_iter() if process.pid in ids], 15)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in listed)
 
 
 def test_more_workers_than_slots_are_refused(spark_runner):
