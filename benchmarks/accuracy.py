@@ -26,7 +26,7 @@ import qe_spark
 from qe_spark.config import Choices, TrainConfig
 from qe_spark.estimator import Estimator
 from qe_spark.evaluation.metrics import confusion, mcc
-from qe_spark.evaluation.tally import HTER, LEVELS, Tally
+from qe_spark.evaluation.tally import HTER, TAG_COLUMNS, Tally
 from qe_spark.formats.corpus import ReadOptions, open_corpus
 from qe_spark.formats.output import describe
 from qe_spark.labels import labelled
@@ -110,7 +110,7 @@ def experiment(data: Path, name: str, rows: int | None = None, **settings: Any) 
 def measure(model: Estimator, truth: pa.Table) -> Figures:
     tally = Tally.of(model.score(truth, tokenized=True), truth)
     kept = ("mcc", "f1_mult", "calibration_error", "pearson", "mae")
-    results = {level: tally.results(level) or {} for level in (*LEVELS, HTER)}
+    results = {level: tally.results(level) or {} for level in (*TAG_COLUMNS, HTER)}
     return {level: {name: found[name] for name in kept if name in found} for level, found in results.items()}
 
 

@@ -32,7 +32,7 @@ import qe_spark
 from qe_spark.config import PAPER_NETWORKS, Choices
 from qe_spark.encoder.frozen import CACHE_VARIABLE
 from qe_spark.estimator import Estimator
-from qe_spark.evaluation.tally import HTER, LEVELS, Tally
+from qe_spark.evaluation.tally import HTER, TAG_COLUMNS, Tally
 from qe_spark.formats.output import describe
 from qe_spark.labels import labelled
 from qe_spark.pipelines.second_stage import doubt, merge
@@ -87,7 +87,7 @@ class Study:
 
 def figures(scored: pa.Table, truth: pa.Table) -> Figures:
     tally = Tally.of(scored, truth)
-    results = {level: tally.results(level) or {} for level in (*LEVELS, HTER)}
+    results = {level: tally.results(level) or {} for level in (*TAG_COLUMNS, HTER)}
     kept = ("mcc", "f1_mult", "pearson")
     return {level: {name: found[name] for name in kept if name in found} for level, found in results.items()}
 

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from qe_spark.errors import InputError
+from qe_spark.evaluation.names import ThresholdMetric
 
 Architecture = Literal[
     "compact", "encoder", "single", "independent", "cascade", "cascade-joint", "bow", "doc2vec"
@@ -44,7 +45,7 @@ class ModelSettings(Settings):
     target_lang: str
     architecture: Architecture = "compact"
     scheme: Literal["ter", "lcs"] = "ter"
-    threshold_metric: Literal["mcc", "f1-mult", "f1-bad", "kneedle"] = "mcc"
+    threshold_metric: ThresholdMetric = "mcc"
     features: Literal["sbi", "baseline", "sbi+baseline"] = "sbi+baseline"
     similarities: tuple[Similarity, ...] = ()
     without: tuple[Literal["sbi", "lexical", "fluency", "memory"], ...] = ()

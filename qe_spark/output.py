@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from qe_spark.compiled import offsets_of
-from qe_spark.features.blocks import on_word_rows
+from qe_spark.features.blocks import LEVELS, on_word_rows
 from qe_spark.formats.columns import HIDDEN
 from qe_spark.text.tokens import Tokens
 
@@ -23,6 +23,10 @@ RESULTS = pa.schema(
         ("hter", pa.float32()),
     ]
 )
+# The nested Parquet columns whose values repeat. A dictionary of probabilities only costs time and room.
+REPEATING = [
+    f"{level}.list.element.{field}" for level in LEVELS for field in ("text", "start", "end", "offset")
+]
 
 
 def word_marks(tokens: Tokens, p_bad: np.ndarray, bad: np.ndarray) -> pa.Array:

@@ -9,6 +9,7 @@ from qe_spark.cli.evaluate import HTER_TITLES, LEVEL_TITLES, TAG_TITLES, add_tes
 from qe_spark.cli.options import MODEL_HELP, job_options
 from qe_spark.cli.reading import read_options
 from qe_spark.cli.score import scoring_options
+from qe_spark.evaluation.names import TAG_METRICS
 
 if TYPE_CHECKING:
     from qe_spark.pipelines.compare import Comparison
@@ -25,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def add_metric_option(parser: ArgumentParser, whose: str) -> None:
     parser.add_argument(
         "--metric",
-        choices=("mcc", "f1-mult", "f1-bad"),
+        choices=TAG_METRICS,
         help=f"what ranks the models (default: what {whose} was tuned for)",
     )
 

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 from qe_spark.cli.engines import add_engine_options, engines
 from qe_spark.cli.options import add_job_options, add_model_option, add_output_options, job_options
 from qe_spark.cli.reading import add_read_options, read_options
+from qe_spark.evaluation.names import THRESHOLD_METRICS
 
 if TYPE_CHECKING:
     from qe_spark.pipelines.score import ScoreSummary
     from qe_spark.pipelines.scoring import ScoringOptions
-
-THRESHOLD_METRICS = ("mcc", "f1-mult", "f1-bad", "kneedle")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

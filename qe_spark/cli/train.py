@@ -5,6 +5,7 @@ from qe_spark.cli.engines import add_engine_options, engine_sources
 from qe_spark.cli.options import add_job_options, add_output_options, job_options
 from qe_spark.cli.reading import add_read_options, read_options
 from qe_spark.config import Choices, TrainConfig
+from qe_spark.evaluation.names import TAG_METRICS
 
 _CHOICES = {
     "architecture": "the kind of model",
@@ -94,6 +95,6 @@ def run(args: Namespace) -> None:
     caveat = " (synthetic labels)" if manifest.synthetic_labels and not args.dev else ""
     print(f"Trained `{manifest.architecture}` on {manifest.training_segments:,} segments. On dev{caveat}:")
     for level, scores in trained.metrics.items():
-        shown = ("pearson", "mae") if level == "hter" else ("mcc", "f1-mult", "f1-bad")
+        shown = ("pearson", "mae") if level == "hter" else TAG_METRICS
         print(f"  {level:<13}" + "  ".join(f"{name} {scores[name]:.3f}" for name in shown))
     print(f"Model: {' and '.join(filter(None, [args.output, trained.uri]))}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from qe_spark.evaluation import metrics
 from qe_spark.evaluation.significance import null_hypothesis, randomisation_test
-from qe_spark.evaluation.tally import HTER, LEVELS, Tally
+from qe_spark.evaluation.tally import HTER, TAG_COLUMNS, Tally
 
 NULL_HYPOTHESIS = "null hypothesis"
 _TAG_COLUMNS = {**metrics.TAG_METRICS, "marked": metrics.marked_share}
@@ -33,7 +33,7 @@ class Standing:
 def standings(tallies: Mapping[str, Tally], metric: str, kept: np.ndarray) -> dict[str, Standing]:
     """Compare on the `kept` segments, at each level that can be measured. HTER is judged by Pearson's r."""
     found = {}
-    for level in (*LEVELS, HTER):
+    for level in (*TAG_COLUMNS, HTER):
         sums = {name: tally.sums(level)[kept] for name, tally in tallies.items()}
         sums = {name: counts for name, counts in sums.items() if counts.any()}
         if sums and level == HTER:

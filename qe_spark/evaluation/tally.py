@@ -13,7 +13,7 @@ from qe_spark.evaluation.significance import bootstrap_totals, interval
 from qe_spark.text.digests import segment_digests
 
 # Each level of the output, and the column of its true tags.
-LEVELS = {"words": "word_tags", "gaps": "gap_tags", "source_words": "source_tags"}
+TAG_COLUMNS = {"words": "word_tags", "gaps": "gap_tags", "source_words": "source_tags"}
 HTER = "hter"
 
 
@@ -29,7 +29,7 @@ class Tally:
     @classmethod
     def of(cls, scored: pa.Table, truth: pa.Table) -> "Tally":
         counts, calibration = {}, {}
-        for level, tags in LEVELS.items():
+        for level, tags in TAG_COLUMNS.items():
             known = pc.and_(scored[level].is_valid(), truth[tags].is_valid())
             marks, bad = (
                 pc.list_flatten(scored[level].filter(known)),
@@ -46,9 +46,9 @@ class Tally:
     def join(cls, parts: Sequence["Tally"]) -> "Tally":
         return cls(
             np.concatenate([part.sources for part in parts]),
-            {level: np.concatenate([part.counts[level] for part in parts]) for level in LEVELS},
+            {level: np.concatenate([part.counts[level] for part in parts]) for level in TAG_COLUMNS},
             np.concatenate([part.hter for part in parts]),
-            {level: np.sum([part.calibration[level] for part in parts], axis=0) for level in LEVELS},
+            {level: np.sum([part.calibration[level] for part in parts], axis=0) for level in TAG_COLUMNS},
         )
 
     def __len__(self) -> int:

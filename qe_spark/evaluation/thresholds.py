@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qe_spark.evaluation.metrics import METRICS, f1_mult
+from qe_spark.evaluation.names import THRESHOLD_METRICS
 
-THRESHOLD_METRICS = (*METRICS, "kneedle")
 KNEEDLE_BINS = 10
 # For data that cannot tell one threshold from another.
 UNINFORMED = 0.5

@@ -10,7 +10,7 @@ import pyarrow as pa
 from qe_spark import __version__
 from qe_spark.estimator import Estimator
 from qe_spark.evaluation.significance import RESAMPLES
-from qe_spark.evaluation.tally import HTER, LEVELS, Tally
+from qe_spark.evaluation.tally import HTER, TAG_COLUMNS, Tally
 from qe_spark.formats.corpus import Chunk, Corpus, ReadOptions
 from qe_spark.labels import labelled
 from qe_spark.pipelines.job import Job, JobOptions, is_small, start_job
@@ -104,7 +104,7 @@ def evaluate(
         manifest = estimator.manifest
         threshold = manifest.threshold_metric if scoring.threshold is None else scoring.threshold
         signature = benchmark.signature(model=manifest.digest[:8], threshold=threshold, resamples=RESAMPLES)
-        levels = {level: tally.results(level) for level in (*LEVELS, HTER)}
+        levels = {level: tally.results(level) for level in (*TAG_COLUMNS, HTER)}
         counts = {"segments": len(tally), "trained_on": int(trained_on(estimator, tally).sum())}
         unmeasured = {
             level: "no truth in the input"

@@ -20,7 +20,7 @@ from qe_spark.formats.inputs import split_extension
 from qe_spark.formats.output import check_output, publish
 from qe_spark.output import RESULTS, with_results
 from qe_spark.pipelines.job import Job, JobOptions, is_small, start_job
-from qe_spark.pipelines.resuming import Tally, add_up, counts_of, resumable, tally_rows
+from qe_spark.pipelines.resuming import Totals, add_up, counts_of, resumable, tally_rows
 from qe_spark.pipelines.scoring import Join, choose_join, with_languages
 from qe_spark.runner import NgramKeys
 from qe_spark.screening import Screened, screen
@@ -34,7 +34,7 @@ from qe_spark.training.sources import named_sources
 class FeaturesSummary:
     join: str
     columns: int
-    tally: Tally
+    tally: Totals
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def features(
         made_from = {"input": corpus.digest, "tables": _fingerprint(places), "settings": str(phrase_length)}
         with resumable(output, options.work_dir, made_from, restart) as parts:
 
-            def save(chunk: Chunk, indexes: Mapping[str, TableIndex]) -> Tally:
+            def save(chunk: Chunk, indexes: Mapping[str, TableIndex]) -> Totals:
                 described = describe(chunk.read(), indexes)
                 return parts.write(chunk, described, tally_rows(described))
 
@@ -119,11 +119,11 @@ def _join(
     describe: Describer,
     tables: Mapping[str, str],
     chunks: Sequence[Chunk],
-    work: Callable[[Chunk, Mapping[str, TableIndex]], Tally],
-) -> list[Tally]:
+    work: Callable[[Chunk, Mapping[str, TableIndex]], Totals],
+) -> list[Totals]:
     longest = describe.settings.phrase_length
 
-    def on_slices(chunk: Chunk, slices: dict[str, pa.Table]) -> Tally:
+    def on_slices(chunk: Chunk, slices: dict[str, pa.Table]) -> Totals:
         return work(chunk, {name: TableIndex.from_pairs(pairs, longest) for name, pairs in slices.items()})
 
     if join == "shuffle":
@@ -134,7 +134,7 @@ def _join(
             index_table(table, f"{indexes}/{name}", longest)
         shipped = job.runner.ship(Path(indexes))
 
-        def on_whole_tables(chunk: Chunk) -> Tally:
+        def on_whole_tables(chunk: Chunk) -> Totals:
             return work(chunk, {name: TableIndex.open(shipped() / name) for name in tables})
 
         return job.runner.map(on_whole_tables, chunks, "Features")

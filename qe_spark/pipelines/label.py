@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from qe_spark import storage
 from qe_spark.errors import InputError
-from qe_spark.evaluation.tally import LEVELS
+from qe_spark.evaluation.tally import TAG_COLUMNS
 from qe_spark.formats.corpus import Chunk, ReadOptions
 from qe_spark.formats.output import check_output, describe, publish
 from qe_spark.labels.columns import labelled, place_of
@@ -49,13 +49,13 @@ def label(
         def write_part(chunk: Chunk) -> np.ndarray:
             table = true_marks(chunk.read(), source_lang, target_lang, tokenized, scheme)
             storage.write_parquet(parts[chunk.index], describe(table, tokenized))
-            flags = [pc.struct_field(pc.list_flatten(table[level]), "bad") for level in LEVELS]
+            flags = [pc.struct_field(pc.list_flatten(table[level]), "bad") for level in TAG_COLUMNS]
             return np.array([(column.to_numpy().sum(), len(column)) for column in (*flags, table["hter"])])
 
         sums, counts = np.sum(job.runner.map(write_part, corpus.chunks, "Labelling"), axis=0).T
         publish(parts, output, corpus, overwrite, job.runner, {"scheme": scheme})
         *means, mean_hter = (sums / np.maximum(counts, 1)).tolist()
-        shares = dict(zip(LEVELS, means, strict=True))
+        shares = dict(zip(TAG_COLUMNS, means, strict=True))
         summary = LabelSummary(corpus.rows, shares, mean_hter)
         job.run.log_metrics({"rows": summary.rows, "bad_share": shares, "mean_hter": summary.mean_hter})
     return summary
@@ -76,7 +76,7 @@ def true_marks(
         tokenize(rows["mt"], target_lang, tokenized),
     )
     results = {"status": pa.repeat(OK, len(rows)), "hter": truth["hter"].cast(pa.float32())}
-    for level, tags in LEVELS.items():
+    for level, tags in TAG_COLUMNS.items():
         bad = pc.list_flatten(truth[tags]).to_numpy()
         results[level] = marks(source, mt, level, bad, bad)
     return with_results(rows, results)

@@ -21,7 +21,7 @@ RECORD = "_job.json"
 TALLY_KEY = b"qe_spark.tally"
 
 # Figures that add up over parts.
-Tally = Counter[str]
+Totals = Counter[str]
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,19 @@ class Parts:
         # Named by its rows, as a run with more cores may cut the input differently.
         return f"{self.folder}/rows-{chunk.first_row:012}-{chunk.rows}-{self.digest}.parquet"
 
-    def write(self, chunk: Chunk, table: pa.Table, tally: Tally) -> Tally:
+    def write(
+        self, chunk: Chunk, table: pa.Table, tally: Totals, dictionaries: list[str] | bool = True
+    ) -> Totals:
         """A part appears whole or not at all, and holds its own tally."""
-        with storage.create(self.location(chunk)) as stream, pq.ParquetWriter(stream, table.schema) as writer:
+        with (
+            storage.create(self.location(chunk)) as stream,
+            pq.ParquetWriter(stream, table.schema, use_dictionary=dictionaries) as writer,
+        ):
             writer.write_table(table)
             writer.add_key_value_metadata({TALLY_KEY: json.dumps(tally)})
         return tally
 
-    def progress(self, chunks: Sequence[Chunk]) -> tuple[list[Tally], list[Chunk]]:
+    def progress(self, chunks: Sequence[Chunk]) -> tuple[list[Totals], list[Chunk]]:
         """The tallies of the finished parts, and the chunks that still lack theirs."""
         present = set(storage.list_files(self.folder, ".parquet"))
         tallies = [self._tally(chunk) if self.location(chunk) in present else None for chunk in chunks]
@@ -50,31 +55,31 @@ class Parts:
             note(f"Resuming: {len(finished):,} of {len(chunks):,} parts are already finished.")
         return finished, [chunk for chunk, tally in zip(chunks, tallies, strict=True) if tally is None]
 
-    def _tally(self, chunk: Chunk) -> Tally | None:
+    def _tally(self, chunk: Chunk) -> Totals | None:
         system, path = storage.locate(self.location(chunk))
         try:
-            return Tally(json.loads(pq.read_metadata(path, filesystem=system).metadata[TALLY_KEY]))
+            return Totals(json.loads(pq.read_metadata(path, filesystem=system).metadata[TALLY_KEY]))
         except pa.ArrowInvalid:  # Cut short when its host lost power.
             return None
 
 
-def tally_rows(table: pa.Table, *columns: str) -> Tally:
+def tally_rows(table: pa.Table, *columns: str) -> Totals:
     """The rows, and how many have each value of `status` and of these columns."""
-    tally = Tally(rows=len(table))
+    tally = Totals(rows=len(table))
     for column in ("status", *columns):
         for entry in pc.value_counts(table[column].drop_null()).to_pylist():
             tally[f"{column}.{entry['values']}"] = entry["counts"]
     return tally
 
 
-def counts_of(tally: Tally, column: str) -> dict[str, int]:
+def counts_of(tally: Totals, column: str) -> dict[str, int]:
     """What `tally_rows` counted for a column, the commonest value first."""
     named = ((name.partition("."), count) for name, count in tally.most_common())
     return {value: count for (prefix, _, value), count in named if prefix == column}
 
 
-def add_up(tallies: Sequence[Tally]) -> Tally:
-    total = Tally()
+def add_up(tallies: Sequence[Totals]) -> Totals:
+    total = Totals()
     for tally in tallies:
         total.update(tally)
     return total

@@ -19,9 +19,9 @@ from qe_spark.features.blocks import LEVELS
 from qe_spark.formats.corpus import Chunk, ReadOptions, open_corpus
 from qe_spark.formats.output import check_output, publish
 from qe_spark.models.manifest import WEIGHTS
-from qe_spark.output import OK
+from qe_spark.output import OK, REPEATING
 from qe_spark.pipelines.job import JobOptions, hidden_beside, is_small, start_job
-from qe_spark.pipelines.resuming import Tally, add_up, counts_of, resumable, tally_rows
+from qe_spark.pipelines.resuming import Totals, add_up, counts_of, resumable, tally_rows
 from qe_spark.pipelines.scoring import ScoringOptions, join_for, score_chunks, with_languages
 from qe_spark.pipelines.second_stage import SCORED_BY, SecondStage
 from qe_spark.progress import note
@@ -34,7 +34,7 @@ from qe_spark.tracking.registry import resolve_model
 class ScoreSummary:
     model: str
     join: str
-    tally: Tally
+    tally: Totals
     left_out: dict[str, int]
     seconds: float
     # What triage can promise at the tolerated risk.
@@ -113,12 +113,12 @@ def score(
         with resumable(output, options.work_dir, made_from, restart) as parts:
             rescore = second.plan(job, corpus) if second else None
 
-            def save(model: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> Tally:
+            def save(model: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> Totals:
                 scored = rescore(chunk, rows, scored) if rescore else scored
                 scored = triage.mark(scored) if triage else scored
                 tally = tally_rows(scored, *(["triage"] if triage else [SCORED_BY] if rescore else []))
                 tally.update(_tally_scores(scored, model.familiar_words(rows, tokenized)))
-                return parts.write(chunk, scored, tally)
+                return parts.write(chunk, scored, tally, [*scored.column_names, *REPEATING])
 
             earlier, remaining = parts.progress(corpus.chunks)
             tally = add_up([*earlier, *score_chunks(job, estimator, remaining, tokenized, save, scoring)])

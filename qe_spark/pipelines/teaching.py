@@ -11,7 +11,7 @@ from qe_spark.estimator import Estimator
 from qe_spark.formats.corpus import Chunk, ReadOptions
 from qe_spark.pipelines.job import Job, JobOptions
 from qe_spark.pipelines.reading import read_logged
-from qe_spark.pipelines.resuming import Tally, resumable
+from qe_spark.pipelines.resuming import Totals, resumable
 from qe_spark.pipelines.scoring import ScoringOptions, score_chunks
 from qe_spark.progress import note
 from qe_spark.tracking.registry import resolve_model
@@ -42,8 +42,8 @@ class Teaching:
             resumable(self.output, self.options.work_dir, made_from, self.restart)
         )
 
-        def save(_: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> Tally:
-            return parts.write(chunk, soft_labelled(scored, config.source_lang, tokenized), Tally())
+        def save(_: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> Totals:
+            return parts.write(chunk, soft_labelled(scored, config.source_lang, tokenized), Totals())
 
         _, remaining = parts.progress(chunks)
         score_chunks(job, teacher, remaining, tokenized, save, ScoringOptions(), "Asking the teacher")

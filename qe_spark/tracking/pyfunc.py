@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _MARK = {"p_bad": DataType.float, "bad": DataType.boolean}
 _WORD = {"text": DataType.string, "start": DataType.integer, "end": DataType.integer, **_MARK}
-LEVELS = {"words": _WORD, "gaps": {"offset": DataType.integer, **_MARK}, "source_words": _WORD}
+MARK_FIELDS = {"words": _WORD, "gaps": {"offset": DataType.integer, **_MARK}, "source_words": _WORD}
 
 SIGNATURE = ModelSignature(
     inputs=Schema([ColSpec(DataType.string, "source"), ColSpec(DataType.string, "mt")]),
@@ -35,7 +35,7 @@ SIGNATURE = ModelSignature(
             ColSpec(DataType.string, "status"),
             *(
                 ColSpec(Array(Object([Property(*field) for field in fields.items()])), level)
-                for level, fields in LEVELS.items()
+                for level, fields in MARK_FIELDS.items()
             ),
             ColSpec(DataType.float, "hter", required=False),
         ]
@@ -68,7 +68,7 @@ def predict(
     table = pa.table({name: pa.array(rows[name], pa.string(), from_pandas=True) for name in ("source", "mt")})
     scored = estimator.score_table(table, tokenized, threshold or None)
     columns = {"status": scored["status"].to_pandas()}
-    for level, fields in LEVELS.items():
+    for level, fields in MARK_FIELDS.items():
         marks = scored[level].combine_chunks()
         marks = pa.ListArray.from_arrays(marks.offsets, marks.values)
         if flat:

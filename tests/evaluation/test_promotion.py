@@ -3,7 +3,7 @@ import pytest
 
 from qe_spark.evaluation.comparison import standings
 from qe_spark.evaluation.promotion import objections
-from qe_spark.evaluation.tally import LEVELS, Tally
+from qe_spark.evaluation.tally import TAG_COLUMNS, Tally
 
 SEGMENTS = 100
 PERFECT, POOR, NONE = [2, 0, 0, 8], [1, 2, 1, 6], [0, 0, 0, 0]
@@ -12,7 +12,8 @@ PERFECT, POOR, NONE = [2, 0, 0, 8], [1, 2, 1, 6], [0, 0, 0, 0]
 def tally(words=PERFECT, gaps=PERFECT, slips=()):
     """The same confusion counts in each segment, but for one false alarm at each level in `slips`."""
     counts = {
-        level: np.tile(row, (SEGMENTS, 1)) for level, row in zip(LEVELS, (words, gaps, NONE), strict=True)
+        level: np.tile(row, (SEGMENTS, 1))
+        for level, row in zip(TAG_COLUMNS, (words, gaps, NONE), strict=True)
     }
     for level in slips:
         counts[level][0] += [0, 1, 0, -1]

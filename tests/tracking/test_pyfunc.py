@@ -14,7 +14,7 @@ import pytest
 
 from qe_spark.estimator import Estimator
 from qe_spark.synthetic import synthetic_post_edits
-from qe_spark.tracking.pyfunc import LEVELS, packaged
+from qe_spark.tracking.pyfunc import MARK_FIELDS, packaged
 
 GOOD = synthetic_post_edits(3, seed=9).select(["source", "mt"]).to_pylist()
 ODD = [{"source": "a", "mt": None}, {"source": "a", "mt": "a " * 2001}, {"source": "a", "mt": ""}]
@@ -31,7 +31,7 @@ def assert_scored_as_in_python(results, rows, toy_model, **options):
     for result, wanted in zip(results, expected, strict=True):
         assert result["status"] == wanted["status"]
         assert result["hter"] == pytest.approx(wanted["hter"], abs=1e-5)
-        for level in LEVELS:
+        for level in MARK_FIELDS:
             assert result[level] == [pytest.approx(mark, abs=1e-5) for mark in wanted[level] or []]
 
 
