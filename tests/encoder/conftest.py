@@ -4,8 +4,7 @@ import torch
 from qe_spark.synthetic import synthetic_post_edits
 
 
-@pytest.fixture(scope="session")
-def tiny_encoder(tmp_path_factory):
+def save_tiny_encoder(folder):
     """A folder like XLM-R's on the hub: three layers of random weights, with room for 64 pieces."""
     transformers = pytest.importorskip("transformers", reason="needs the encoder extra")
     from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
@@ -17,7 +16,6 @@ def tiny_encoder(tmp_path_factory):
     trainer = trainers.BpeTrainer(vocab_size=600, special_tokens=specials, show_progress=False)
     tokenizer.train_from_iterator(texts, trainer)
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
-    folder = tmp_path_factory.mktemp("tiny-encoder")
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
     config = transformers.XLMRobertaConfig(
         vocab_size=600, hidden_size=32, num_hidden_layers=3, num_attention_heads=2, intermediate_size=64,
@@ -27,6 +25,11 @@ def tiny_encoder(tmp_path_factory):
     torch.manual_seed(0)
     transformers.XLMRobertaModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    return save_tiny_encoder(tmp_path_factory.mktemp("tiny-encoder"))
 
 
 @pytest.fixture(scope="session")
