@@ -92,8 +92,10 @@ def figures(scored: pa.Table, truth: pa.Table) -> Figures:
     return {level: {name: found[name] for name in kept if name in found} for level, found in results.items()}
 
 
-def most_doubtful(scored: pa.Table, share: float) -> np.ndarray:
-    return np.argsort(-doubt(scored), kind="stable")[: round(share * len(scored))]
+def most_doubtful(model: Estimator, scored: pa.Table, share: float) -> np.ndarray:
+    return np.argsort(-doubt(scored, model.thresholds()["words"]), kind="stable")[
+        : round(share * len(scored))
+    ]
 
 
 def accuracy(study: Study) -> Figures:
@@ -104,7 +106,7 @@ def accuracy(study: Study) -> Figures:
     first, second = (model.score(truth, tokenized=True) for model in models)
     two_stage = {}
     for share in SHARES:
-        chosen = most_doubtful(first, share)
+        chosen = most_doubtful(models[0], first, share)
         two_stage[str(share)] = figures(merge(first, second.take(chosen), chosen, ("", "")), truth)
     return {"compact": figures(first, truth), "encoder": figures(second, truth), "two_stage": two_stage}
 
@@ -139,7 +141,7 @@ def rate(model: Estimator, rows: pa.Table) -> float:
 def speed(study: Study) -> Figures:
     compact, encoder = study.model("compact"), study.model("encoder", {"architecture": "encoder"})
     rows = study.truth().select(["source", "mt"])
-    doubtful = rows.take(most_doubtful(compact.score(rows, tokenized=True), 0.2))
+    doubtful = rows.take(most_doubtful(compact, compact.score(rows, tokenized=True), 0.2))
     rates = {
         "compact": rate(compact, pa.concat_tables([rows] * 10)),
         "encoder": rate(encoder, rows[:TIMED_SEGMENTS]),

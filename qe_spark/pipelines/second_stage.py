@@ -22,12 +22,15 @@ _GRADES = 1024
 _UNSCORED = -1
 
 
-def doubt(scored: pa.Table) -> np.ndarray:
-    """A grade for each row, which rises with the variance of its words' tags."""
+def doubt(scored: pa.Table, threshold: float) -> np.ndarray:
+    """A grade for each row, which rises with its words near the threshold: a second opinion turns those."""
     words = scored["words"].combine_chunks()
     p_bad = pc.struct_field(words.flatten(), "p_bad").to_numpy()
-    variance = np.bincount(pc.list_parent_indices(words).to_numpy(), p_bad * (1 - p_bad), len(scored))
-    grades = (_GRADES * variance / (variance + 4)).astype(np.int64)
+    threshold = min(max(threshold, 0.01), 0.99)
+    odds = p_bad * (1 - threshold), (1 - p_bad) * threshold
+    nearness = (np.minimum(*odds) / np.maximum(*odds)) ** 2
+    near = np.bincount(pc.list_parent_indices(words).to_numpy(), nearness, len(scored))
+    grades = (_GRADES * near / (near + 4)).astype(np.int64)
     return np.where(words.is_valid().to_numpy(zero_copy_only=False), grades, _UNSCORED)
 
 
@@ -74,16 +77,19 @@ class SecondStage:
         The result takes a chunk, its rows and their first scores, and replaces the doubtful ones.
         """
         tokenized, options, names = corpus.tokenized, self.options, self.names
+        threshold = self.first.thresholds(options.threshold)["words"]
 
         def count(_: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> np.ndarray:
-            return np.bincount(doubt(scored) - _UNSCORED, minlength=_GRADES + 1)[1:].astype(np.int32)
+            return np.bincount(doubt(scored, threshold) - _UNSCORED, minlength=_GRADES + 1)[1:].astype(
+                np.int32
+            )
 
         histograms = score_chunks(job, self.first, corpus.chunks, tokenized, count, options, "Ranking")
         quota = quotas(np.array(histograms), self.share)
         shipped, digest = job.runner.ship(self.second.folder), self.second.manifest.digest
 
         def rescore(chunk: Chunk, rows: pa.Table, scored: pa.Table) -> pa.Table:
-            chosen = np.argsort(-doubt(scored), kind="stable")[: quota[chunk.index]]
+            chosen = np.argsort(-doubt(scored, threshold), kind="stable")[: quota[chunk.index]]
             second = cached_estimator(shipped(), digest, options.engines)
             again = second.score_table(rows.take(chosen), tokenized, options.threshold)
             return merge(scored, again, chosen, names)

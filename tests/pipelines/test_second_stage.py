@@ -37,7 +37,7 @@ def test_the_least_certain_share_of_the_whole_input_is_scored_again(
     first, second = qe_spark.load(toy_model), qe_spark.load(second_model)
     table = synthetic_post_edits(200, 31).select(["source", "mt"])
     # The doubtful rows all fall in the last of several chunks.
-    table = table.take(np.argsort(doubt(first.score(table)), kind="stable"))
+    table = table.take(np.argsort(doubt(first.score(table), first.thresholds()["words"]), kind="stable"))
     monkeypatch.setattr(Estimator, "chunk_rows", 60)
     rows = [row | {"scored_by": "me"} for row in [*table.to_pylist(), {"source": "no mt"}]]
     (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -51,7 +51,7 @@ def test_the_least_certain_share_of_the_whole_input_is_scored_again(
     assert (unscored.get("scored_by"), unscored["input_scored_by"]) == (None, "me")
     again = np.array([row["scored_by"] == str(second_model) for row in scored])
     assert {row["scored_by"] for row in scored} == {str(toy_model), str(second_model)}
-    grades = doubt(first.score(table))
+    grades = doubt(first.score(table), first.thresholds()["words"])
     assert again.sum() == 40 and grades[again].min() >= grades[~again].max()
     expected = np.where(again, second.score(table)["hter"], first.score(table)["hter"])
     np.testing.assert_allclose([row["hter"] for row in scored], expected, atol=1e-4)
@@ -59,7 +59,13 @@ def test_the_least_certain_share_of_the_whole_input_is_scored_again(
 
 def test_doubt_of_no_rows_and_of_no_words(toy_model):
     scored = qe_spark.load(toy_model).score(pa.table({"source": ["a", None], "mt": ["", "b"]}))
-    assert doubt(scored).tolist() == [0, -1] and not len(doubt(scored.slice(0, 0)))
+    assert doubt(scored, 0.5).tolist() == [0, -1] and not len(doubt(scored.slice(0, 0), 0.5))
+
+
+@pytest.mark.parametrize(("threshold", "nearest"), [(0, 0), (0.3, 1), (0.6, 2), (1, 3)])
+def test_doubt_is_highest_near_the_threshold(threshold, nearest):
+    scored = pa.table({"words": [[{"p_bad": p_bad}, {"p_bad": 0.0}] for p_bad in (0.02, 0.3, 0.6, 0.98)]})
+    assert doubt(scored, threshold).argmax() == nearest
 
 
 @pytest.mark.parametrize(
