@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from qe_spark.estimator import Estimator
     from qe_spark.tables.engines import Engines
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def load(model: str | Path, *, tracking_uri: str | None = None, engines: Engines | None = None) -> Estimator:

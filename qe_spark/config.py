@@ -153,7 +153,12 @@ _BY_ARCHITECTURE: dict[str, dict[str, Any]] = {
     "bow": {"threshold_metric": "kneedle", "folds": 2},
     "doc2vec": {"threshold_metric": "kneedle", "folds": 2},
 }
-_BY_ARCHITECTURE["encoder"] = _BY_ARCHITECTURE["compact"] | {"patience": 2}
+_BY_ARCHITECTURE["encoder"] = _BY_ARCHITECTURE["compact"] | {
+    "hidden": 176,
+    "dropout": 0.25,
+    "learning_rate": 4e-3,
+    "patience": 2,
+}
 # Section 5.5 of Esplà-Gomis et al.
 _PAPER_RECIPE: dict[str, Any] = {
     "restarts": 10,

@@ -17,6 +17,8 @@ from qe_spark.models.network import Columns, Inputs, Logits
 _PROJECTED = 96
 # The states are many and overfit quickly, so they are held back.
 _STATE_DROPOUT, _STATE_GAIN = 0.3, 0.15
+# Our features are learnt sooner than the states and would crowd them out, so some segments go without.
+_UNREAD_SHARE = 0.3
 
 
 class _Described(Inputs):
@@ -35,7 +37,12 @@ class _Joined(nn.Module):
         self.reader, self.level = reader, level
 
     def forward(self, inputs: _Described) -> Tensor:
-        return self.reader(inputs) + inputs.added[self.level]
+        read = self.reader(inputs)
+        if self.training:
+            rows = inputs.rows if self.level == "words" else inputs.source_rows
+            is_read = torch.rand(len(rows.lengths), 1, device=inputs.device) >= _UNREAD_SHARE
+            read = read * is_read[rows.segment]
+        return read + inputs.added[self.level]
 
 
 class WithEncoder(Compact):
