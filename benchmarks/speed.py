@@ -92,6 +92,7 @@ def interfaces(bench: Bench) -> Figures:
     submitted = bench.run(PROGRAMS / "spark-submit", ROOT / "jobs/score.py", *files)
     with packaged(bench.model) as package:
         figures |= {
+            "udf_lean": through("udf_lean", package, 1_000_000),
             "udf_flat": through("udf_flat", package, 1_000_000),
             "udf": through("udf", package, 200_000),
         }

@@ -125,8 +125,14 @@ def join(found: Figures) -> Rows:
 
 
 def interfaces(found: Figures) -> Rows:
-    ways = {"submit": "`spark-submit`", "transform": "`transform(df)`", "udf_flat": "`spark_udf`, flat lists"}
-    for way, work in (ways | {"udf": "`spark_udf`, nested marks"}).items():
+    ways = {
+        "submit": "`spark-submit`",
+        "transform": "`transform(df)`",
+        "udf_lean": "`spark_udf`, HTER and the flat list of `words_p_bad`",
+        "udf_flat": "`spark_udf`, HTER and seven flat lists",
+        "udf": "`spark_udf`, nested marks",
+    }
+    for way, work in ways.items():
         yield _against_command(work, found[way], found["baseline"], 1.2)
 
 

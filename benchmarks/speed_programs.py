@@ -11,11 +11,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-FLAT_RESULT = (
-    "status string, hter float, words_start array<int>, words_end array<int>, words_p_bad array<float>, "
-    "words_bad array<boolean>, gaps_p_bad array<float>, gaps_bad array<boolean>, "
-    "source_words_p_bad array<float>"
-)
+FLAT_RESULTS = {
+    "udf_lean": "status string, hter float, words_p_bad array<float>",
+    "udf_flat": (
+        "status string, hter float, words_start array<int>, words_end array<int>, words_p_bad array<float>, "
+        "words_bad array<boolean>, gaps_p_bad array<float>, gaps_bad array<boolean>, "
+        "source_words_p_bad array<float>"
+    ),
+}
 PAIRS_PER_ITEM = 1_000_000
 
 
@@ -82,7 +85,7 @@ def data_frame(way: str, model: str, segments: str, output: str) -> dict[str, fl
         elif way.startswith("udf"):
             from mlflow.pyfunc import spark_udf
 
-            flat = {"result_type": FLAT_RESULT, "params": {"flat": True}} if way == "udf_flat" else {}
+            flat = {"result_type": FLAT_RESULTS[way], "params": {"flat": True}} if way in FLAT_RESULTS else {}
             frame = frame.withColumn("qe", spark_udf(spark, model, **flat)("source", "mt"))
         frame.write.parquet(output)
     return {}
