@@ -2,26 +2,32 @@
 
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import cloudpickle
+from pyspark import Broadcast, StorageLevel, cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from qe_spark import storage
 from qe_spark.runner import Item, NgramKeys, Result
+from qe_spark.spark.sieve import MOST_KEYS, passes, sieve_of
 from qe_spark.spark.stages import Failures, watch
 from qe_spark.tables import store
 
 # Which side of a pair a key asks for. Every batch also asks for the one ROLL_CALL row, so that a batch
 # with no match still reaches `work`, and one whose keys could not be made does not.
 SOURCE, TARGET, ROLL_CALL = 0, 1, 2
+_SIDES = {SOURCE: ("source_key", "forward"), TARGET: ("target_key", "backward")}
 REQUEST = pa.schema([("item", pa.int32()), ("key", pa.int64()), ("side", pa.int8())])
 PAIRS_PER_TASK = 1_000_000
+# Shuffling a smaller table costs less than sifting it.
+FEWEST_SIFTED_PAIRS = 2_000_000
+_SIEVE_TASKS = 4
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -61,18 +67,38 @@ def join_slices(
     pairs = sum(store.read_info(table).pairs for table in tables.values())
     joiners = max(count, 2 * pairs // PAIRS_PER_TASK, context.defaultParallelism)
     requests = spark.range(count, numPartitions=count).mapInArrow(request_all, from_arrow_schema(REQUEST))
-    offers = _offers(spark, list(tables.values()))
-    # A merge join spills, so neither side has to fit in memory.
-    matches = requests.repartition(joiners, "key", "side").join(
-        offers.repartition(joiners, "key", "side").hint("merge"), ["key", "side"], "inner"
-    )
-    by_item = matches.select("item", "table", "side", *store.SCHEMA.names).repartitionById(count, "item")
-    answers = by_item.mapInArrow(answer_one, "item long, result binary")
-    rows = watch(context, answers.collect, failures, title, 2 * count + joiners)
+    with ExitStack() as kept:
+        sieve = None
+        if pairs >= FEWEST_SIFTED_PAIRS:
+            kept.callback(requests.persist(StorageLevel.DISK_ONLY).unpersist)
+            bits = watch(context, partial(_sieve, requests), failures, "Listing n-grams", count)
+            if bits is not None:
+                kept.callback((sieve := context.broadcast(bits)).unpersist)
+        offers = _offers(spark, list(tables.values()), sieve)
+        # A merge join spills, so neither side has to fit in memory.
+        matches = requests.repartition(joiners, "key", "side").join(
+            offers.repartition(joiners, "key", "side").hint("merge"), ["key", "side"], "inner"
+        )
+        by_item = matches.select("item", "table", "side", *store.SCHEMA.names).repartitionById(count, "item")
+        answers = by_item.mapInArrow(answer_one, "item long, result binary")
+        rows = watch(context, answers.collect, failures, title, 2 * count + joiners)
     return [pickle.loads(row.result) for row in sorted(rows, key=lambda row: row.item)]
 
 
-def _offers(spark: SparkSession, tables: Sequence[str]) -> DataFrame:
+def _sieve(requests: DataFrame) -> np.ndarray | None:
+    """None if there are too many requests for it to hold anything back."""
+
+    def mark(batches: Batches) -> Batches:
+        yield pa.record_batch({"bits": [sieve_of(batches).tobytes()]})
+
+    # Counting stores the requests, so that the few tasks below only read them.
+    if requests.count() > MOST_KEYS:
+        return None
+    parts = requests.coalesce(_SIEVE_TASKS).mapInArrow(mark, "bits binary").toLocalIterator()
+    return reduce(np.bitwise_or, (np.frombuffer(part.bits, np.uint8) for part in parts))
+
+
+def _offers(spark: SparkSession, tables: Sequence[str], sieve: Broadcast | None) -> DataFrame:
     """Each pair under every key that can select it."""
 
     def under(rows: DataFrame, key: str, side: int) -> DataFrame:
@@ -80,19 +106,23 @@ def _offers(spark: SparkSession, tables: Sequence[str]) -> DataFrame:
 
     offers = [under(spark.range(1), "id", ROLL_CALL).drop("id")]
     for number, table in enumerate(tables):
-        pairs = _read_pairs(spark, table).withColumn("table", F.lit(number))
-        offers.append(under(pairs.where("forward"), "source_key", SOURCE))
-        offers.append(under(pairs.where("backward"), "target_key", TARGET))
+        for side, (key, _) in _SIDES.items():
+            pairs = _read_pairs(spark, table, side, sieve)
+            offers.append(under(pairs.withColumn("table", F.lit(number)), key, side))
     return reduce(lambda first, second: first.unionByName(second, allowMissingColumns=True), offers)
 
 
-def _read_pairs(spark: SparkSession, table: str) -> DataFrame:
+def _read_pairs(spark: SparkSession, table: str, side: int, sieve: Broadcast | None) -> DataFrame:
     """Read through Arrow, as everywhere else: Spark's reader would need its own object-store connector."""
-    parts = store.parts(storage.absolute(table))
+    parts, (key, flag) = store.parts(storage.absolute(table)), _SIDES[side]
 
     def read(batches: Batches) -> Batches:
         for number in (number for batch in batches for number in batch["id"].to_pylist()):
-            yield from storage.read_parquet(parts[number]).to_batches(65_536)
+            pairs = storage.read_parquet(parts[number])
+            offered = pairs[flag].to_numpy()
+            if sieve is not None:
+                offered = offered & passes(sieve.value, pairs[key].to_numpy(), side)
+            yield from pairs.filter(offered).to_batches(65_536)
 
     numbers = spark.range(len(parts), numPartitions=max(1, len(parts)))
     return numbers.mapInArrow(read, from_arrow_schema(store.SCHEMA))

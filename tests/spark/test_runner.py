@@ -9,6 +9,8 @@ import pytest
 from qe_spark import storage
 from qe_spark.errors import InputError
 from qe_spark.runner import LocalRunner
+from qe_spark.spark import joins
+from qe_spark.spark.sieve import passes, sieve_of
 from qe_spark.tables import store
 
 
@@ -72,7 +74,14 @@ def tables(tmp_path):
     return made
 
 
-def test_join_equals_the_local_runner(spark_runner, tables):
+@pytest.mark.parametrize(
+    "limits",
+    [{}, {"FEWEST_SIFTED_PAIRS": 1}, {"FEWEST_SIFTED_PAIRS": 1, "MOST_KEYS": 1}],
+    ids=["small", "sifted", "too-many-keys"],
+)
+def test_join_equals_the_local_runner(spark_runner, tables, limits, monkeypatch):
+    for name, value in limits.items():
+        monkeypatch.setattr(joins, name, value)
     items = [(range(0, 9), range(5, 20)), (range(100, 102), range(0)), (range(30), range(30))]
 
     def keys(item):
@@ -85,6 +94,13 @@ def test_join_equals_the_local_runner(spark_runner, tables):
     joined = spark_runner.join(keys, items, tables, look, "Joining")
     assert joined == LocalRunner().join(keys, items, tables, look, "Joining")
     assert len(joined[0]["large"]) > 0 and len(joined[1]["large"]) == 0
+
+
+def test_the_sieve_passes_all_that_was_asked_for_and_little_else():
+    asked, others = np.random.default_rng(0).integers(-(2**63), 2**63, (2, 10_000))
+    sieve = sieve_of(pa.table({"key": asked, "side": np.ones(len(asked), np.int8)}).to_batches(999))
+    assert passes(sieve, asked, 1).all()
+    assert passes(sieve, asked, 0).sum() + passes(sieve, others, 1).sum() < 10
 
 
 def test_join_does_no_work_for_a_batch_whose_keys_failed(spark_runner, tables, tmp_path):
