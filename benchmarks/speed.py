@@ -47,8 +47,10 @@ def train(bench: Bench) -> Figures:
 
 
 def larger_train(bench: Bench) -> Figures:
-    larger = bench.train("larger", data=bench.segments(70_000, "jsonl", post_edits=True))
-    return {"default": bench.train("default"), "larger": larger | {"rows": bench.size(70_000)}}
+    default, triples = bench.train("default"), bench.segments(70_000, "jsonl", post_edits=True)
+    # Spliced segments repeat each other's phrases, so their dev loss would go on falling for longer.
+    larger = bench.train("larger", "--epochs", default["epochs"], data=triples)
+    return {"default": default, "larger": larger | {"rows": bench.size(70_000)}}
 
 
 def architectures(bench: Bench) -> Figures:
@@ -120,18 +122,7 @@ def table(bench: Bench) -> Figures:
 
 
 def ranks(bench: Bench) -> Figures:
-    from mlflow import MlflowClient
-
-    figures = {}
-    for workers in (1, 2):
-        timed = bench.train(f"ranks-{workers}", "--workers", workers, "--epochs", 4)
-        client = MlflowClient(bench.tracking_uri)
-        (run,) = client.search_runs(
-            [found.experiment_id for found in client.search_experiments()], max_results=1
-        )
-        epochs = client.get_metric_history(run.info.run_id, "epoch_seconds")
-        figures[str(workers)] = timed | {"epoch_seconds": statistics.median(epoch.value for epoch in epochs)}
-    return figures
+    return {count: bench.train(f"ranks-{count}", "--workers", count, "--epochs", 4) for count in "12"}
 
 
 def ten_million(bench: Bench) -> Figures:

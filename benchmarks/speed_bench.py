@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -13,6 +14,8 @@ from typing import Any
 
 import psutil
 from speed_data import Splicer
+
+from qe_spark.tracking.store import connect, experiment_id
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = Path(sys.executable).parent
@@ -82,10 +85,17 @@ class Bench:
             real = (self.pair / "train", "--dev", self.pair / "dev")
             small = (self.segments(70_000, "jsonl", True), "--epochs", 1) if self.scale < 1 else real
             inputs = (data, *small[1:]) if data else small
-            self._trained[name] = self.command(
+            timed = self.command(
                 "train", *inputs, *LANGUAGES, "--output", self.output(name), *arguments, **options
             )
+            self._trained[name] = timed | self._last_epochs()
         return self._trained[name]
+
+    def _last_epochs(self) -> Figures:
+        client = connect(self.tracking_uri)
+        (run,) = client.search_runs([experiment_id(client)], max_results=1)
+        seconds = [epoch.value for epoch in client.get_metric_history(run.info.run_id, "epoch_seconds")]
+        return {"epochs": len(seconds), "epoch_seconds": statistics.median(seconds or [0])}
 
     @cached_property
     def model(self) -> Path:

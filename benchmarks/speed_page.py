@@ -82,8 +82,8 @@ def larger_train(found: Figures) -> Rows:
     default, larger = found["default"], found["larger"]
     times = larger["seconds"] / default["seconds"]
     yield (
-        f"`train`, {larger['rows']:,} segments",
-        f"{larger['seconds']:.0f} s, {times:.1f} times as long",
+        f"`train`, {larger['rows']:,} and 7,000 segments ({larger['epochs']} and {default['epochs']} epochs)",
+        f"{larger['seconds']:.0f} and {default['seconds']:.0f} s: {times:.1f} times as long",
         "10 times",
         times <= 10,
     )

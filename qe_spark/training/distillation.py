@@ -13,7 +13,7 @@ from qe_spark.runner import Runner
 from qe_spark.tables.parallel import Part, write_part
 from qe_spark.text.digests import segment_digests
 from qe_spark.text.tokens import Tokens, tokenize
-from qe_spark.training.splits import Splits
+from qe_spark.training.splits import Splits, kept_words
 
 _TAGS = {"word_tags": "words", "gap_tags": "gaps", "source_tags": "source_words"}
 
@@ -22,11 +22,11 @@ def soft_labelled(scored: pa.Table, source_lang: str, tokenized: bool) -> pa.Tab
     """The rows of a model's output that have scores, as training segments."""
     scored = scored.filter(pc.field("status") == OK)
     mt = _field(scored["words"], "text")
+    is_bad = pc.struct_field(pc.list_flatten(scored["words"]), "p_bad").to_numpy() >= 0.5
     columns = {
         "source": tokenize(scored["source"], source_lang, tokenized).lists(),
         "mt": mt,
-        # Nobody has vouched for a word of it, so tables and n-gram counts learn nothing from these segments.
-        "target": pc.list_slice(mt, 0, 0),
+        "target": kept_words(mt, is_bad),
         "digest": segment_digests(scored["source"]),
         "hter": scored["hter"],
     }
@@ -50,4 +50,5 @@ def with_taught(runner: Runner, splits: Splits, taught: list[str], config: Train
         return write_part(f"{work}/segments/taught-{number}", rows, *sides)
 
     parts = runner.map(deal, range(len(taught)), "Adding the teacher's labels")
-    return replace(splits, train=[*splits.train, *(part for part in parts if part.rows)])
+    parts = [part for part in parts if part.rows]
+    return replace(splits, train=[*splits.train, *parts], taught=len(parts))

@@ -23,9 +23,8 @@ _MOST_IN_ARPA = {3: 0.9, 4: 0.6, 5: 0.4}
 
 def novel_phrases(splits: Splits, length: int) -> np.ndarray:
     """The keys of such phrases, in some of the training segments."""
-    parts = [
-        Labelled(storage.read_parquet(part.location, ["mt", "target"])) for part in splits.train[:_PARTS]
-    ]
+    edited = splits.train[: len(splits.train) - splits.taught]
+    parts = [Labelled(storage.read_parquet(part.location, ["mt", "target"])) for part in edited[:_PARTS]]
     written, machine = (
         np.concatenate([ngram_grid(tokens.offsets, tokens.keys, length)[-1] for tokens in side])
         for side in ([part.target for part in parts], [part.mt for part in parts])

@@ -32,6 +32,8 @@ class Splits:
 
     train: list[Part]
     dev: list[Part]
+    # So many parts at the end of `train` have a teacher's labels.
+    taught: int = 0
 
     def digests(self) -> np.ndarray:
         parts = (storage.read_parquet(part.location, ["digest"]) for part in (*self.train, *self.dev))
@@ -93,6 +95,12 @@ def rows_of(parts: Sequence[Part]) -> int:
     return sum(part.rows for part in parts)
 
 
+def kept_words(mt: pa.ListArray, is_bad: np.ndarray) -> pa.ListArray:
+    """Where there is no post-edit, tables and counts learn from the MT's words that are not BAD."""
+    lengths = np.bincount(pc.list_parent_indices(mt).to_numpy()[~is_bad], minlength=len(mt))
+    return pa.ListArray.from_arrays(offsets_of(lengths).astype(np.int32), mt.flatten().filter(~is_bad))
+
+
 def _write(location: str, rows: pa.Table) -> Part:
     return write_part(location, rows, Tokens.from_lists(rows["source"]), Tokens.from_lists(rows["target"]))
 
@@ -107,9 +115,7 @@ def _segments(table: pa.Table, tokenized: bool, config: TrainConfig) -> pa.Table
         tokenize(table["source"], languages[0], tokenized),
         tokenize(table["mt"], languages[1], tokenized),
     )
-    kept = ~pc.list_flatten(table["word_tags"]).to_numpy()
-    bounds = offsets_of(np.bincount(mt.segments[kept], minlength=len(mt))).astype(np.int32)
-    target = pa.ListArray.from_arrays(bounds, mt.text().filter(kept))
+    target = kept_words(mt.lists(), pc.list_flatten(table["word_tags"]).to_numpy())
     if "post_edit" in table.column_names:
         post_edit = tokenize(table["post_edit"], languages[1], tokenized)
         target = pc.if_else(table["post_edit"].is_valid(), post_edit.lists(), target)
