@@ -1,5 +1,6 @@
 """Features on disk, and the share of them that each rank streams."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from safetensors.numpy import load, save
 
 from qe_spark import storage
 from qe_spark.compiled import groups_of, offsets_of
-from qe_spark.features.blocks import Features
+from qe_spark.features.blocks import Blocks, Features
 
 # Segments are shuffled within windows of this size, and shards between them.
 WINDOW_BYTES = 400 << 20
@@ -21,21 +22,26 @@ class Shard:
     location: str
     segments: int
     size: int
+    # Of its longest block.
+    rows: int
 
     @classmethod
     def write(cls, location: str, features: Features) -> "Shard":
-        arrays = {
-            "mt_lengths": features.mt_lengths,
-            "source_lengths": features.source_lengths,
-            **features.blocks,
-        }
+        arrays = _arrays(features)
         content = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
         storage.write_bytes(location, content)
-        return cls(location, len(features), len(content))
+        return cls(location, len(features), len(content), max(map(len, arrays.values())))
 
     def read(self) -> Features:
-        blocks = load(storage.read_bytes(self.location))
-        return Features(blocks.pop("mt_lengths"), blocks.pop("source_lengths"), blocks)
+        return _features(load(storage.read_bytes(self.location)))
+
+
+def _arrays(features: Features) -> Blocks:
+    return {"mt_lengths": features.mt_lengths, "source_lengths": features.source_lengths, **features.blocks}
+
+
+def _features(arrays: Blocks) -> Features:
+    return Features(arrays.pop("mt_lengths"), arrays.pop("source_lengths"), arrays)
 
 
 class Stream:
@@ -85,7 +91,15 @@ class Stream:
             yield self._read(order[group])
 
     def _read(self, numbers: np.ndarray) -> Features:
-        pieces = (self._pieces[number] for number in numbers)
-        return Features.join(
-            [s.read() if len(rows) == s.segments else s.read().take(rows) for s, rows in pieces]
-        )
+        """Filled a shard at a time, as joining them would hold the window twice."""
+        pieces = [self._pieces[number] for number in numbers]
+        room, filled = sum(shard.rows for shard, _ in pieces), Counter[str]()
+        window: Blocks = {}
+        for shard, own in pieces:
+            features = shard.read() if len(own) == shard.segments else shard.read().take(own)
+            for name, array in _arrays(features).items():
+                if name not in window:
+                    window[name] = np.empty((room, *array.shape[1:]), array.dtype)
+                window[name][filled[name] : filled[name] + len(array)] = array
+                filled[name] += len(array)
+        return _features({name: array[: filled[name]] for name, array in window.items()})
