@@ -1,6 +1,7 @@
 """docs/encoder-results.md, and the plot of accuracy against throughput, from the stored figures."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -15,6 +16,7 @@ SETS = {
     "wmt16": ("WMT16 test (gaps by `lcs`)", "f1_mult"),
     "wmt18": ("WMT18 en-de SMT dev", "f1_mult"),
 }
+TARGETS = {"ro-en": "0.62 / 0.26", "en-de": "0.37 / 0.20", "wmt16": "54.0 / 46.0", "wmt18": "57.3 / 43.7"}
 METRICS = {"mcc": "MCC", "f1_mult": "F1-mult"}
 COLUMNS = ("words", "gaps", "source words", "HTER (Pearson)")
 
@@ -39,9 +41,11 @@ def accuracy(results: Figures) -> Iterator[str]:
         for model in ("compact", "encoder")
     )
     yield table(["test set", "model", *COLUMNS], rows)
+    targets = "; ".join(f"{TARGETS[name]} on {title}" for name, (title, _) in measured.items())
+    yield f"The targets for words / gaps are {targets}."
     if missing := [title for name, (title, _) in SETS.items() if name not in results]:
         yield f"Not measured: {'; '.join(missing)}."
-    yield "Fine-tuning has not been measured on any set, and nothing has run on a GPU."
+    yield "The accuracy of fine-tuning has not been measured, and nothing has run on a GPU."
     yield "## Two-stage scoring"
     yield "The last column is the part of the distance from `compact` to `encoder` that is closed, on words."
     rows = (
@@ -93,16 +97,14 @@ def cold_start(found: Figures) -> Iterator[str]:
 
 
 def speed(results: Figures) -> Iterator[str]:
-    rates, machine = results["speed"], results["speed"]["machine"]
+    machine = results["speed"]["machine"]
     yield "## Speed"
     yield (
         f"MLQE-PE ro-en, in process, on one thread of an {machine['processor']} ({machine['software']}). "
         "The two-stage rate adds up the times of its passes."
     )
-    names = {"compact": "`compact`", "two_stage": "two-stage, 20%", "encoder": "`encoder`"}
-    yield table(
-        ["model", "segments a CPU second"], ([label, f"{rates[key]:,.0f}"] for key, label in names.items())
-    )
+    rows = ([name, f"{at['mcc']:.3f}", f"{at['segments_per_second']:,.0f}"] for name, at in ranked(results))
+    yield table(["model", "word MCC", "segments a CPU second"], rows)
     if peer := results.get("side-by-side"):
         yield (
             f"Side by side on {peer['threads']} threads, `encoder` scores {peer['encoder']:.1f} segments "
@@ -118,33 +120,22 @@ def speed(results: Figures) -> Iterator[str]:
         yield "Not measured: the time of default training, by the clock."
 
 
-def draw() -> None:
-    """Every benchmark may give `points`. One without an MCC is a line at its speed."""
-    points: Figures = {}
-    for file in sorted((ROOT / "benchmarks/results").glob("*.json")):
-        points |= read_results(file.stem).get("points", {})
-    peer = read_results("encoder").get("side-by-side") or read_results("speed").get("score", {}).get("peer")
-    if peer:
-        points["TransQuest"] = {"segments_per_second": peer["transquest"] / peer["threads"]}
-    axes = (figure := Figure(figsize=(7.5, 4.2), layout="constrained")).subplots()
-    for name, point in points.items():
-        rate = point["segments_per_second"]
-        if point.get("mcc") is None:
-            axes.axvline(rate, color="grey", linestyle=":")
-            axes.text(
-                rate * 1.1,
-                0.03,
-                f"{name} (speed only)",
-                rotation=90,
-                color="grey",
-                transform=axes.get_xaxis_transform(),
-            )
-        else:
-            axes.plot(rate, point["mcc"], "o", color="tab:blue")
-            axes.annotate(name, (rate, point["mcc"]), xytext=(0, 7), textcoords="offset points", ha="center")
+def ranked(results: Figures) -> list[tuple[str, Figures]]:
+    return sorted(results["points"].items(), key=lambda point: -point[1]["mcc"])
+
+
+def draw(results: Figures) -> None:
+    """The peer's head is untrained, so it is a line at its speed."""
+    axes = (figure := Figure(figsize=(8.5, 4.2), layout="constrained")).subplots()
+    for (name, point), marker in zip(ranked(results), cycle("oPs^v<>DX")):
+        axes.plot(point["segments_per_second"], point["mcc"], marker, label=name, alpha=0.85)
+    if peer := results.get("side-by-side"):
+        rate = peer["transquest"] / peer["threads"]
+        axes.axvline(rate, color="grey", linestyle=":", label="TransQuest (speed only)")
+    figure.legend(loc="outside right upper", frameon=False)
     axes.set(xscale="log", xlabel="segments a second on one core", ylabel="word MCC, MLQE-PE ro-en test20")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
-    axes.margins(0.12, 0.2)
+    axes.margins(0.08)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     (ROOT / "docs" / PLOT).parent.mkdir(exist_ok=True)
@@ -160,9 +151,9 @@ def write_page() -> None:
         "[encoder.md](encoder.md) explains the methods.",
     ]
     if results.get("points"):
-        draw()
+        draw(results)
         parts.append(f"![Word MCC against segments a second]({PLOT})")
     parts += [*accuracy(results), *distillation(results)]
     parts += cold_start(results["cold-start"]) if "cold-start" in results else []
-    parts += speed(results) if "speed" in results else []
+    parts += speed(results) if results.get("points") else []
     (ROOT / "docs/encoder-results.md").write_text("\n\n".join(parts) + "\n")

@@ -47,10 +47,8 @@ def train(bench: Bench) -> Figures:
 
 
 def larger_train(bench: Bench) -> Figures:
-    default, triples = bench.train("default"), bench.segments(70_000, "jsonl", post_edits=True)
-    # Spliced segments repeat each other's phrases, so their dev loss would go on falling for longer.
-    larger = bench.train("larger", "--epochs", default["epochs"], data=triples)
-    return {"default": default, "larger": larger | {"rows": bench.size(70_000)}}
+    larger = bench.train("larger", data=bench.segments(70_000, "jsonl", post_edits=True))
+    return {"default": bench.train("default"), "larger": larger | {"rows": bench.size(70_000)}}
 
 
 def architectures(bench: Bench) -> Figures:
@@ -89,7 +87,8 @@ def interfaces(bench: Bench) -> Figures:
         timed = bench.program("data_frame", way, model, bench.segments(rows, "parquet"), bench.output())
         return timed | {"rows": bench.size(rows)}
 
-    figures = {"baseline": bench.baseline, "transform": through("transform", bench.model, 1_000_000)}
+    figures = {"baseline": bench.baseline}
+    figures |= {way: through(way, bench.model, 1_000_000) for way in ("transform", "transform_alone")}
     files = bench.segments(1_000_000, "parquet"), "--model", bench.model, "--output", bench.output()
     submitted = bench.run(PROGRAMS / "spark-submit", ROOT / "jobs/score.py", *files)
     with packaged(bench.model) as package:

@@ -20,7 +20,11 @@ cores, with the default model trained on MLQE-PE ro-en.
 The large inputs are distinct raw segments. Each is the first half of one detokenised ro-en training
 segment, a made-up name, and the second half of another. They have real lengths, but fewer different words
 and phrases than a real corpus of their size, which favours `table` and the shuffle join. The transformers'
-times leave out their loading. Readers and writers are timed in [speed-formats.md](speed-formats.md).
+times leave out their loading. The same run can differ by a tenth from one hour to the next.
+
+`transform` and `spark_udf` are timed from Parquet to Parquet, through Spark's reader and writer. Under
+`spark_udf`, MLflow and PySpark also convert each list, and each nested mark, in Python.
+Readers and writers are timed in [speed-formats.md](speed-formats.md).
 """
 
 
@@ -87,9 +91,10 @@ def larger_train(found: Figures) -> Rows:
         "10 times",
         times <= 10,
     )
+    yield "an epoch in those two", f"{larger['epoch_seconds']:.1f} and {default['epoch_seconds']:.1f} s"
     yield (
         "the driver's peak memory in those two",
-        f"{default['megabytes']['driver']:,} and {larger['megabytes']['driver']:,} MB",
+        f"{larger['megabytes']['driver']:,} and {default['megabytes']['driver']:,} MB",
     )
 
 
@@ -128,6 +133,7 @@ def interfaces(found: Figures) -> Rows:
     ways = {
         "submit": "`spark-submit`",
         "transform": "`transform(df)`",
+        "transform_alone": "`transform(df)` without Spark's Parquet writer after it",
         "udf_lean": "`spark_udf`, HTER and the flat list of `words_p_bad`",
         "udf_flat": "`spark_udf`, HTER and seven flat lists",
         "udf": "`spark_udf`, nested marks",

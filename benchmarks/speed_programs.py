@@ -78,7 +78,7 @@ def data_frame(way: str, model: str, segments: str, output: str) -> dict[str, fl
     with spark_runner(way) as runner:
         spark = runner.session
         frame = spark.read.parquet(segments)
-        if way == "transform":
+        if way.startswith("transform"):
             import qe_spark
 
             frame = qe_spark.load(model).transform(frame)
@@ -87,7 +87,7 @@ def data_frame(way: str, model: str, segments: str, output: str) -> dict[str, fl
 
             flat = {"result_type": FLAT_RESULTS[way], "params": {"flat": True}} if way in FLAT_RESULTS else {}
             frame = frame.withColumn("qe", spark_udf(spark, model, **flat)("source", "mt"))
-        frame.write.parquet(output)
+        frame.write.save(output, "noop" if way == "transform_alone" else "parquet", "append")
     return {}
 
 
