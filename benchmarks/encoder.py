@@ -35,7 +35,7 @@ from qe_spark.estimator import Estimator
 from qe_spark.evaluation.tally import HTER, TAG_COLUMNS, Tally
 from qe_spark.formats.output import describe
 from qe_spark.labels import labelled
-from qe_spark.pipelines.second_stage import doubt, merge
+from qe_spark.pipelines.second_stage import merge, most_doubtful
 from qe_spark.pipelines.train import Training, train
 
 Figures = dict[str, Any]
@@ -92,10 +92,8 @@ def figures(scored: pa.Table, truth: pa.Table) -> Figures:
     return {level: {name: found[name] for name in kept if name in found} for level, found in results.items()}
 
 
-def most_doubtful(model: Estimator, scored: pa.Table, share: float) -> np.ndarray:
-    return np.argsort(-doubt(scored, model.thresholds()["words"]), kind="stable")[
-        : round(share * len(scored))
-    ]
+def passed_on(model: Estimator, scored: pa.Table, share: float) -> np.ndarray:
+    return most_doubtful(scored, model.thresholds()["words"], round(share * len(scored)))
 
 
 def accuracy(study: Study) -> Figures:
@@ -106,7 +104,7 @@ def accuracy(study: Study) -> Figures:
     first, second = (model.score(truth, tokenized=True) for model in models)
     two_stage = {}
     for share in SHARES:
-        chosen = most_doubtful(models[0], first, share)
+        chosen = passed_on(models[0], first, share)
         two_stage[str(share)] = figures(merge(first, second.take(chosen), chosen, ("", "")), truth)
     return {"compact": figures(first, truth), "encoder": figures(second, truth), "two_stage": two_stage}
 
@@ -141,7 +139,7 @@ def rate(model: Estimator, rows: pa.Table) -> float:
 def speed(study: Study) -> Figures:
     compact, encoder = study.model("compact"), study.model("encoder", {"architecture": "encoder"})
     rows = study.truth().select(["source", "mt"])
-    doubtful = rows.take(most_doubtful(compact, compact.score(rows, tokenized=True), 0.2))
+    doubtful = rows.take(passed_on(compact, compact.score(rows, tokenized=True), 0.2))
     rates = {
         "compact": rate(compact, pa.concat_tables([rows] * 10)),
         "encoder": rate(encoder, rows[:TIMED_SEGMENTS]),

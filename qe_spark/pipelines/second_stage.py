@@ -34,6 +34,10 @@ def doubt(scored: pa.Table, threshold: float) -> np.ndarray:
     return np.where(words.is_valid().to_numpy(zero_copy_only=False), grades, _UNSCORED)
 
 
+def most_doubtful(scored: pa.Table, threshold: float, count: int) -> np.ndarray:
+    return np.argsort(-doubt(scored, threshold), kind="stable")[:count]
+
+
 def quotas(histograms: np.ndarray, share: float) -> np.ndarray:
     """From [chunks, grades] counts, how many rows each chunk passes on. Of equal rows, the first ones go."""
     # The highest grade first, and chunk by chunk within a grade.
@@ -80,16 +84,15 @@ class SecondStage:
         threshold = self.first.thresholds(options.threshold)["words"]
 
         def count(_: Estimator, chunk: Chunk, rows: pa.Table, scored: pa.Table) -> np.ndarray:
-            return np.bincount(doubt(scored, threshold) - _UNSCORED, minlength=_GRADES + 1)[1:].astype(
-                np.int32
-            )
+            grades = doubt(scored, threshold)
+            return np.bincount(grades - _UNSCORED, minlength=_GRADES + 1)[1:].astype(np.int32)
 
         histograms = score_chunks(job, self.first, corpus.chunks, tokenized, count, options, "Ranking")
         quota = quotas(np.array(histograms), self.share)
         shipped, digest = job.runner.ship(self.second.folder), self.second.manifest.digest
 
         def rescore(chunk: Chunk, rows: pa.Table, scored: pa.Table) -> pa.Table:
-            chosen = np.argsort(-doubt(scored, threshold), kind="stable")[: quota[chunk.index]]
+            chosen = most_doubtful(scored, threshold, quota[chunk.index])
             second = cached_estimator(shipped(), digest, options.engines)
             again = second.score_table(rows.take(chosen), tokenized, options.threshold)
             return merge(scored, again, chosen, names)

@@ -25,7 +25,7 @@ SOURCE, TARGET, ROLL_CALL = 0, 1, 2
 _SIDES = {SOURCE: ("source_key", "forward"), TARGET: ("target_key", "backward")}
 REQUEST = pa.schema([("item", pa.int32()), ("key", pa.int64()), ("side", pa.int8())])
 PAIRS_PER_TASK = 1_000_000
-# Shuffling a smaller table costs less than sifting it.
+# Sifting takes two more Spark jobs, so a smaller table is shuffled whole.
 FEWEST_SIFTED_PAIRS = 2_000_000
 _SIEVE_TASKS = 4
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 BITS = 1 << 28
-# With more keys than this, over a third of the other pairs would pass too.
+# With more keys than this, over a fifth of the other pairs would pass too.
 MOST_KEYS = BITS // 4
 
 

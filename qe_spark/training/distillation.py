@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from qe_spark import storage
 from qe_spark.config import TrainConfig
+from qe_spark.evaluation.tally import TAG_COLUMNS
 from qe_spark.output import OK
 from qe_spark.runner import Runner
 from qe_spark.tables.parallel import Part, write_part
@@ -15,22 +16,20 @@ from qe_spark.text.digests import segment_digests
 from qe_spark.text.tokens import Tokens, tokenize
 from qe_spark.training.splits import Splits, kept_words
 
-_TAGS = {"word_tags": "words", "gap_tags": "gaps", "source_tags": "source_words"}
-
 
 def soft_labelled(scored: pa.Table, source_lang: str, tokenized: bool) -> pa.Table:
     """The rows of a model's output that have scores, as training segments."""
     scored = scored.filter(pc.field("status") == OK)
     mt = _field(scored["words"], "text")
-    is_bad = pc.struct_field(pc.list_flatten(scored["words"]), "p_bad").to_numpy() >= 0.5
+    tags = {column: _field(scored[level], "p_bad") for level, column in TAG_COLUMNS.items()}
     columns = {
         "source": tokenize(scored["source"], source_lang, tokenized).lists(),
         "mt": mt,
-        "target": kept_words(mt, is_bad),
+        "target": kept_words(mt, tags["word_tags"].flatten().to_numpy() >= 0.5),
         "digest": segment_digests(scored["source"]),
         "hter": scored["hter"],
     }
-    return pa.table(columns | {tags: _field(scored[level], "p_bad") for tags, level in _TAGS.items()})
+    return pa.table(columns | tags)
 
 
 def _field(marks: pa.ChunkedArray, name: str) -> pa.Array:
