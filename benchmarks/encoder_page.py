@@ -89,7 +89,9 @@ def cold_start(found: Figures) -> Iterator[str]:
     yield "## Cold start"
     yield (
         "MCC on MLQE-PE ro-en test20, which is from Wikipedia. The corpus is 10,000 pairs of parliament "
-        "proceedings. None of these models had the dev split, and the mix of mistakes was not tuned."
+        "proceedings. None of these models had the dev split, and the mix of mistakes was not tuned. "
+        "They were trained with `--master none`. On Spark other mistakes are made, and a cold model can "
+        "score clearly lower."
     )
     yield table(
         ["trained on", *COLUMNS], ([label, *cells(found[model], "mcc")] for model, label in names.items())
